@@ -1,0 +1,67 @@
+"""Causal discovery with pluggable conditional-independence tests."""
+
+from andrey_core.cache import ByteCache
+from andrey_core.citest.fisherz import FisherZ
+from andrey_core.citest.making import make_test
+from andrey_core.citest.partial_correlation import PartialCorrelationTest
+from andrey_core.citest.protocol import CITest
+from andrey_core.citest.queries import Answers, Given, Queries, Status
+from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
+from andrey_core.errors import (
+    AndreyError,
+    BudgetError,
+    CheckpointError,
+    DataWarning,
+    InputError,
+    PluginError,
+    SampleSizeWarning,
+    UntestableError,
+)
+from andrey_core.graph.graph import Graph
+from andrey_core.hookspecs import Registration, hookimpl
+from andrey_core.registry import available_tests
+from andrey_core.result.result import Result
+from andrey_core.search.cdnod import cdnod
+from andrey_core.search.fci import fci
+from andrey_core.search.gfci import gfci
+from andrey_core.search.knowledge import Knowledge
+from andrey_core.search.pc import pc
+from andrey_core.seeding import tie_ranks
+from andrey_core.table import Label, Table, as_table
+
+__all__ = [
+    "AndreyError",
+    "Answers",
+    "BasisBIC",
+    "BudgetError",
+    "ByteCache",
+    "CITest",
+    "CheckpointError",
+    "DataWarning",
+    "FisherZ",
+    "Given",
+    "Graph",
+    "InputError",
+    "Knowledge",
+    "Label",
+    "LinearBIC",
+    "PartialCorrelationTest",
+    "PluginError",
+    "Queries",
+    "Registration",
+    "Result",
+    "SampleSizeWarning",
+    "Score",
+    "Status",
+    "Table",
+    "UntestableError",
+    "as_table",
+    "available_tests",
+    "cdnod",
+    "fci",
+    "gfci",
+    "hookimpl",
+    "make_test",
+    "pc",
+    "tie_ranks",
+]

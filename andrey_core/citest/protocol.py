@@ -1,0 +1,290 @@
+"""The test protocol: what a test supplies, and what the core does for every test."""
+
+import warnings
+from collections.abc import Iterable
+from concurrent.futures import CancelledError
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from andrey_core.arrays import Floats, Ints
+from andrey_core.citest.kinds import check_columns
+from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Answers, Given, Queries, Status
+from andrey_core.citest.scores import BasisBIC, Score
+from andrey_core.errors import (
+    AndreyError,
+    InputError,
+    PluginError,
+    SampleSizeWarning,
+    UntestableError,
+    listing,
+)
+from andrey_core.registry import option_defaults
+from andrey_core.seeding import canonical_rows, random_stream, resolve_seed, tie_ranks
+from andrey_core.table import Label, Table, as_table
+from andrey_core.threads import stop_if_interrupted
+
+_MEMO_ENTRIES = 200_000  # About 50 MB.
+
+
+class CITest:
+    """A conditional-independence test over one table.
+
+    A subclass overrides one of `p_value`, `p_values` and `answer`. These take column
+    positions, never see a gap or a constant column, and may run on several threads at once.
+    """
+
+    name: str = ""
+    """The name in messages and results. It defaults to the class's."""
+    kinds: tuple[str, ...] = ("numeric",)
+    """The kinds of column that it takes: "numeric", "coded", "categorical"."""
+    detects: tuple[str, ...] = ("linear",)
+    """The dependence that it finds: "linear", "monotone", "nonlinear", "categorical"."""
+    order_free: bool = False
+    """True if the order of rows and arguments cannot matter, so the core need not fix one."""
+    rank_based: bool = False
+    """True if a monotone function of a column is, to this test, a copy of it."""
+    cheap: bool = False
+    """True if a query takes about a microsecond, so that remembering answers does not pay."""
+    min_p_value: float = 0.0
+    """The least p-value that it can return. A search refuses a smaller alpha."""
+    reliable_rows: int = 0
+    """With fewer rows, the first conditional query gives a `SampleSizeWarning`."""
+    max_rows: int | None = None
+    """A longer table is refused before anything is allocated."""
+    reads_table: bool = True
+    """False if the table only names the columns, as for an oracle: its cells are not checked."""
+
+    options: dict[str, Any]
+    """The keyword arguments that it was built with."""
+
+    def __new__(cls, *args: Any, **options: Any) -> Any:
+        test = super().__new__(cls)
+        test.options = {name: value for name, value in options.items() if name != "data"}
+        return test
+
+    def __init__(self, data: Any, *, seed: int | None = None) -> None:
+        self.name = self.name or type(self).__name__
+        self.table: Table = as_table(data)
+        self.seed = resolve_seed(seed)
+        self._memo: dict[Given, tuple[float, int]] = {}
+        self._warned = False
+        if self.reads_table:
+            self.check_table()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What a cached property holds is rebuilt where it is needed, not sent there.
+        return {
+            name: {} if name == "_memo" else value
+            for name, value in vars(self).items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
+
+    # What a test supplies
+
+    def p_value(self, x: int, y: int, given: Given) -> float:
+        """The p-value of one query. Raise `UntestableError` if it has none."""
+        raise NotImplementedError(f"{type(self).__name__} must define p_value or p_values.")
+
+    def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
+        """Answer pairs that share a conditioning set.
+
+        With `alpha`, a query may stop once p > alpha is certain, and answer `Status.BOUND`.
+        """
+        answers = Answers.blank(len(pairs))
+        for i, (x, y) in enumerate(pairs.tolist()):
+            stop_if_interrupted()
+            try:
+                answers.p[i] = self.p_value(x, y, given)
+            except UntestableError:
+                answers.status[i] = Status.DECLINED
+            except (AndreyError, CancelledError, MemoryError):
+                raise
+            except Exception as error:
+                raise self._failure(error, x, y, given) from error
+        return answers
+
+    def answer(self, queries: Queries, alpha: float | None) -> Answers:
+        """Answer a chunk with many conditioning sets. Override it only if queries are `cheap`."""
+        answers = Answers.blank(len(queries))
+        for given, span in queries.groups():
+            stop_if_interrupted()
+            try:
+                answers.put(span, self.p_values(queries.pairs[span], given, alpha))
+            except UntestableError:
+                answers.status[span] = Status.DECLINED
+            except (AndreyError, CancelledError, MemoryError):
+                raise
+            except Exception as error:
+                x, y = queries.pairs[span.start]
+                raise self._failure(error, x, y, given) from error
+        return answers
+
+    def estimate(self, x: int, y: int, given: Given) -> float:
+        """The measure of dependence that `statistic` returns."""
+        raise InputError(f"{self.name} has no statistic, only p-values.")
+
+    def rows_needed(self, n_given: int) -> int:
+        """The fewest rows with which a query with this many conditions is testable."""
+        return n_given + 4 if self.reads_table else 0
+
+    def score(self, table: Table) -> Score:
+        """The score for GFCI's first stage. `table` is the test's own, with any gaps."""
+        return BasisBIC(table)
+
+    def check_table(self) -> None:
+        """Refuse a table that the test cannot take."""
+        if self.max_rows is not None and self.table.n_rows > self.max_rows:
+            raise InputError(
+                f"{self.name} takes at most {self.max_rows:,} rows, and the table has "
+                f"{self.table.n_rows:,}. Use a subsample, or rcot, whose cost is linear in the rows."
+            )
+        check_columns(self.table, self.name, self.kinds)
+
+    # What a test may use
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """The canonical rank of each column."""
+        return tie_ranks(self.table)
+
+    @cached_property
+    def ordered(self) -> Table:
+        """The table to compute on: unless `order_free`, its rows are in canonical order."""
+        if self.order_free:
+            return self.table
+        rows = canonical_rows(self.table, self.seed)
+        return Table(self.table.labels, self.table.values.take(rows, axis=1), self.table.categories)
+
+    @cached_property
+    def columns(self) -> Floats:
+        """`ordered` as `[column, row]`, each column standardized."""
+        return self.ordered.summaries.standardized
+
+    def rng(self, purpose: str, *columns: int) -> np.random.Generator:
+        """A random stream keyed by the seed, `purpose` and the ranks of `columns`."""
+        return random_stream(self.seed, purpose, *self.ranks[list(columns)])
+
+    # What callers use
+
+    def __call__(self, x: Label, y: Label, condition_set: Iterable[Label] = ()) -> float:
+        """The p-value for the independence of `x` and `y` given `condition_set`, by label."""
+        a, b, given = self._positions(x, y, condition_set)
+        if self.is_constant(a) or self.is_constant(b):
+            return 1.0
+        self.warn_if_short(len(given))
+        answers = self.ask(Queries.sharing([(a, b)], given))
+        if answers.status[0] > Status.BOUND:
+            raise self._untestable(Status(answers.status[0]), a, b, given)
+        return float(answers.p[0])
+
+    def statistic(self, x: Label, y: Label, condition_set: Iterable[Label] = ()) -> float:
+        """The test's measure of the dependence of `x` and `y` given `condition_set`."""
+        a, b, given = self._positions(x, y, condition_set)
+        if self.is_constant(a) or self.is_constant(b):
+            return 0.0
+        if self.table.n_rows < self.rows_needed(len(given)):
+            raise self._untestable(Status.TOO_FEW_ROWS, a, b, given)
+        a, b, *rest = self._canonical(Queries.sharing([(a, b)], given)).columns()[0].tolist()
+        return float(self.estimate(a, b, tuple(rest)))
+
+    def ask(self, queries: Queries, alpha: float | None = None) -> Answers:
+        """Checked answers to queries by position, remembered unless the test is `cheap`."""
+        if self.table.n_rows < self.rows_needed(queries.sets.shape[1]):
+            return Answers.blank(len(queries), Status.TOO_FEW_ROWS)
+        queries = self._canonical(queries)
+        if self.cheap:
+            return self._checked(queries, alpha)
+        answers = Answers.blank(len(queries))
+        keys = list(map(tuple, queries.columns().tolist()))
+        new = np.ones(len(queries), bool)
+        for i, known in enumerate(map(self._memo.get, keys)):
+            if known and (known[1] != Status.BOUND or (alpha is not None and known[0] > alpha)):
+                answers.p[i], answers.status[i] = known
+                new[i] = False
+        if new.any():
+            answers.put(new, self._checked(queries if new.all() else queries.select(new), alpha))
+            if len(self._memo) < _MEMO_ENTRIES:
+                self._memo.update(zip(keys, zip(answers.p.tolist(), answers.status.tolist())))
+        return answers
+
+    def settings(self) -> dict[str, Any]:
+        """Every option but the seed, defaults included, for results and checkpoints."""
+        defaults = option_defaults(type(self)) if self.reads_table else {}
+        return {k: v for k, v in {**defaults, **self.options}.items() if k != "seed"}
+
+    def is_constant(self, column: int) -> bool:
+        """Whether the column at this position never varies."""
+        return self.reads_table and bool(self.table.constant[column])
+
+    def rows_kept(self, columns: Ints) -> Ints:
+        """How many rows each query uses; `columns[query]` lists its positions."""
+        return np.full(len(columns), self.table.n_rows)
+
+    def warn_if_short(self, n_given: int, rows: int | None = None) -> None:
+        """Give the `SampleSizeWarning` if it is due and has not been given."""
+        rows = self.table.n_rows if rows is None else rows
+        due = n_given and self.rows_needed(n_given) <= rows < self.reliable_rows
+        if due and not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"{self.name} may reject true independences too often with {rows} rows: its level "
+                f"is known to hold from {self.reliable_rows}.",
+                SampleSizeWarning,
+                stacklevel=3,
+            )
+
+    def _positions(self, x: Label, y: Label, given: Iterable[Label]) -> tuple[int, int, Given]:
+        a, b = self.table.position(x), self.table.position(y)
+        labels = [given] if isinstance(given, str) or not isinstance(given, Iterable) else given
+        conditions = sorted({self.table.position(label) for label in labels})
+        if a == b:
+            raise InputError(f"x and y are both {x!r}; a query needs two different columns.")
+        for position in (a, b):
+            if position in conditions:
+                label = self.table.labels[position]
+                raise InputError(f"{label!r} is both tested and among the conditions.")
+        return a, b, tuple(c for c in conditions if not self.is_constant(c))
+
+    def _canonical(self, queries: Queries) -> Queries:
+        if self.order_free:
+            if self.cheap:
+                return queries
+            return Queries(np.sort(queries.pairs), np.sort(queries.sets), queries.starts)
+        by_rank = np.argsort(self.ranks).astype(np.int32)
+        pairs, sets = (by_rank[np.sort(self.ranks[a])] for a in (queries.pairs, queries.sets))
+        return Queries(pairs, sets, queries.starts)
+
+    def _checked(self, queries: Queries, alpha: float | None) -> Answers:
+        answers = self.answer(queries, alpha)
+        p, status = answers.p, answers.status
+        if p.min() >= 0 and p.max() <= 1 and not status.any():
+            return answers
+        honest = (status == Status.EXACT) | (p > (1 if alpha is None else alpha))
+        wrong = (status <= Status.BOUND) & ~((p >= 0) & (p <= 1) & honest)
+        if wrong.any():
+            i = int(wrong.argmax())
+            x, y, *given = queries.columns()[i]
+            kind = "a bound that is above alpha" if status[i] else "a p-value from 0 to 1"
+            raise PluginError(
+                f"{self.name} returned {p[i]} for {self._describe(x, y, tuple(given))}, "
+                f"which is not {kind}."
+            )
+        return answers
+
+    def _describe(self, x: int, y: int, given: Given) -> str:
+        a, b = self.table.names((x, y))
+        return f"{a!r} and {b!r} given {listing(self.table.names(given)) or 'nothing'}"
+
+    def _failure(self, error: Exception, x: int, y: int, given: Given) -> PluginError:
+        query = self._describe(x, y, given)
+        return PluginError(f"{self.name} failed on {query}: {type(error).__name__}: {error}")
+
+    def _untestable(self, status: Status, x: int, y: int, given: Given) -> UntestableError:
+        rows, needed = self.rows_kept(np.array([[x, y, *given]]))[0], self.rows_needed(len(given))
+        need = f", and it needs {needed}" if rows < needed else ""
+        return UntestableError(
+            f"{self.name} cannot test {self._describe(x, y, given)}: "
+            f"{UNTESTABLE_BECAUSE[status]} ({rows} rows{need})."
+        )

@@ -1,0 +1,1 @@
+"""Where queries run and what is seen of it: threads, Dask, progress and checkpoints."""

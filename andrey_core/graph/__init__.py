@@ -1,0 +1,1 @@
+"""One mixed graph with edge marks; separation; conversions."""

@@ -1,0 +1,109 @@
+"""The graph that every search returns."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import attrs
+
+from andrey_core.errors import InputError, listing
+from andrey_core.table import Label, label_key
+
+Edge = tuple[Label, str, Label]
+
+TAIL, ARROW, CIRCLE = "-", ">", "o"
+_LEFT = {TAIL: "-", ARROW: "<", CIRCLE: "o"}
+_WRITTEN = ("-->", "---", "<->", "o->", "o-o", "--o")
+MARKS = {f"{_LEFT[a]}-{b}": (a, b) for a in _LEFT for b in _LEFT}
+"""Each way to write an edge, with the marks at its first and second end."""
+_TEXT = {marks: text for text, marks in MARKS.items()}
+
+
+def edge_text(at_first: str, at_second: str) -> str:
+    """How the edge with these marks is written, such as "o->"."""
+    return _TEXT[at_first, at_second]
+
+
+def _tidy(edges: Iterable[Edge]) -> tuple[Edge, ...]:
+    """One spelling and one order, neither of which depends on the order of the columns."""
+    keyed = []
+    for a, text, b in edges:
+        if text not in MARKS:
+            raise InputError(f"{text!r} is not an edge. Edges: {listing(_WRITTEN)}.")
+        at_a, at_b = MARKS[text]
+        key_a, key_b = label_key(a), label_key(b)
+        if key_b < key_a if at_a == at_b else text not in _WRITTEN:
+            keyed.append((key_b, key_a, (b, _TEXT[at_b, at_a], a)))
+        else:
+            keyed.append((key_a, key_b, (a, text, b)))
+    keyed.sort(key=lambda entry: entry[:2])
+    return tuple(entry[2] for entry in keyed)
+
+
+@attrs.frozen(eq=False, slots=False, repr=False)
+class Graph:
+    """Labelled nodes, and edges with a tail, an arrowhead or a circle at each end.
+
+    Graphs are equal when their nodes and edges are, in whatever order.
+    """
+
+    nodes: tuple[Label, ...] = attrs.field(converter=tuple)
+    _edges: tuple[Edge, ...] = attrs.field(converter=_tidy, default=())
+    kind: str = "cpdag"
+    """How to read the marks: "dag", "cpdag" (no hidden causes) or "pag"."""
+
+    def __attrs_post_init__(self) -> None:
+        if len(self._marks) < len(self.nodes):
+            raise InputError(f"The nodes must be distinct; got {listing(self.nodes)}.")
+
+    @cached_property
+    def _marks(self) -> dict[Label, dict[Label, str]]:
+        marks: dict[Label, dict[Label, str]] = {node: {} for node in self.nodes}
+        for a, text, b in self._edges:
+            if a not in marks or b not in marks or a == b or b in marks[a]:
+                raise InputError(
+                    f"The edge {a} {text} {b} must join two different nodes of the graph, once."
+                )
+            marks[b][a], marks[a][b] = MARKS[text]
+        return marks
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Graph) and self._marks == other._marks
+
+    def __hash__(self) -> int:
+        return hash((frozenset(self.nodes), self._edges))
+
+    def __repr__(self) -> str:
+        return f"Graph({self.kind}; {len(self.nodes)} nodes, {len(self._edges)} edges)"
+
+    def __str__(self) -> str:
+        return "\n".join(f"{a} {text} {b}" for a, text, b in self._edges)
+
+    def edges(self) -> list[Edge]:
+        """Each edge as `(a, mark, b)`, with "-->", "---", "<->", "o->", "o-o" or "--o"."""
+        return list(self._edges)
+
+    def edge(self, a: Label, b: Label) -> str | None:
+        """The edge as read from `a` to `b`, such as "<--"; None if they are not adjacent."""
+        from_a, from_b = self._around(a), self._around(b)
+        return _TEXT[from_b[a], from_a[b]] if b in from_a else None
+
+    def neighbours(self, node: Label) -> list[Label]:
+        """The nodes adjacent to `node`."""
+        return list(self._around(node))
+
+    def parents(self, node: Label) -> list[Label]:
+        """The nodes with a directed edge into `node`."""
+        return [other for other in self._around(node) if self.edge(other, node) == "-->"]
+
+    def position(self, node: Label) -> int:
+        """Where `node` is in `nodes`."""
+        if node not in self._positions:
+            raise InputError(f"No node {node!r}. Nodes: {listing(self.nodes, 30)}.")
+        return self._positions[node]
+
+    @cached_property
+    def _positions(self) -> dict[Label, int]:
+        return {node: position for position, node in enumerate(self.nodes)}
+
+    def _around(self, node: Label) -> dict[Label, str]:
+        return self._marks[self.nodes[self.position(node)]]

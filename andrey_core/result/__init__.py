@@ -1,0 +1,1 @@
+"""The result of a search: its evidence, explanations, saving and stability."""

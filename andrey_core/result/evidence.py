@@ -1,0 +1,183 @@
+"""What the tests said about each pair of columns."""
+
+from enum import IntEnum
+
+import attrs
+import numpy as np
+
+from andrey_core.arrays import Array, Bools, Floats, Ints
+from andrey_core.citest.protocol import CITest
+from andrey_core.citest.queries import Given, Queries, Status
+from andrey_core.jit import kernel
+
+
+class Outcome(IntEnum):
+    """Why a pair has an edge or none."""
+
+    CONSTANT = 0
+    """Not asked, because a column never varies."""
+    DEPENDENT = 1
+    SEPARATED = 2
+    UNTESTABLE = 3
+    REQUIRED = 4
+    EXCLUDED = 5
+    SCORED_OUT = 6
+    """Left out by GFCI's first stage."""
+
+
+_DEPENDENT, _SEPARATED = int(Outcome.DEPENDENT), int(Outcome.SEPARATED)
+
+
+@attrs.define(eq=False)
+class Evidence:
+    """For each pair, the query that decided it: the separating one, or else the nearest miss.
+
+    Arrays run over the pairs (0, 1), (0, 2), (1, 2), (0, 3) and so on, so that a wide table
+    needs no Python object for each.
+    """
+
+    outcome: Array
+    p: Floats
+    """-1 where no query was answered."""
+    separated: Bools
+    bound: Bools
+    size: Array
+    start: Ints
+    conditions: Ints
+    """Every recorded set, end to end; `start` and `size` find a pair's."""
+    untestable: list[Ints] = attrs.field(factory=list)
+    """Blocks whose rows are x, y, a `Status`, and the conditions."""
+    _test: CITest | None = None
+    _rows: tuple[Ints, list[Ints]] | None = None
+
+    @classmethod
+    def blank(cls, n_columns: int) -> "Evidence":
+        n = n_columns * (n_columns - 1) // 2
+        flags = (np.zeros(n, bool), np.zeros(n, bool))
+        sets = (np.zeros(n, np.uint8), np.zeros(n, np.int32), np.empty(0, np.int32))
+        return cls(np.zeros(n, np.uint8), np.full(n, -1.0), *flags, *sets)
+
+    def outcomes(self, pairs: Ints) -> Array:
+        return self.outcome[pair_index(pairs)]
+
+    def set_outcome(self, pairs: Ints, outcome: Outcome) -> None:
+        self.outcome[pair_index(pairs)] = outcome
+
+    def given(self, index: int) -> Given:
+        """The conditions of the deciding query of the pair with this index."""
+        start = int(self.start[index])
+        return tuple(self.conditions[start : start + int(self.size[index])].tolist())
+
+    def sets(self, indices: Ints, size: int) -> Ints:
+        """`[pair, size]`: the recorded sets of pairs whose sets all have this size."""
+        return self.conditions[self.start[indices, None] + np.arange(size)]
+
+    def record(self, pairs: Ints, p: Floats, sets: Ints, bound: Bools, joined: Bools) -> None:
+        """Keep each answer that separates its pair, or comes nearer than the one held."""
+        held = (self.outcome, self.p, self.separated, self.bound, self.size, self.start)
+        _record(pairs, p, bound, joined, sets.shape[1], len(self.conditions), held)
+        self.conditions = np.concatenate((self.conditions, sets.ravel()))
+
+    def record_untestable(self, pairs: Ints, rows: Ints) -> None:
+        """Keep untestable queries; each row is a number in `pairs`, a status, and conditions."""
+        if len(rows):
+            asked = pairs[rows[:, 0]]
+            self.untestable.append(np.column_stack((asked, rows[:, 1:])))
+            unanswered = self.outcomes(asked) == Outcome.CONSTANT
+            self.set_outcome(asked[unanswered], Outcome.UNTESTABLE)
+
+    def blocked(self, pairs: Ints) -> tuple[Ints, Ints]:
+        """For each of `pairs`, the sets found untestable, padded with -1, and their starts."""
+        if not self.untestable:
+            return np.zeros(1, np.int32), np.empty((0, 0), np.int32)
+        width = max(block.shape[1] for block in self.untestable)
+        rows = np.vstack(
+            [
+                np.pad(block, ((0, 0), (0, width - block.shape[1])), constant_values=-1)
+                for block in self.untestable
+            ]
+        )
+        number = np.full(len(self.p), len(pairs))
+        number[pair_index(pairs)] = np.arange(len(pairs))
+        owner = number[pair_index(rows[:, :2])]
+        order = np.argsort(owner, kind="stable")
+        starts = np.searchsorted(owner[order], np.arange(len(pairs) + 1))
+        return starts.astype(np.int32), np.ascontiguousarray(rows[order, 3:], np.int32)
+
+    def pairs_with(self, outcome: Outcome) -> Ints:
+        """`[pair, 2]`: the pairs with this outcome."""
+        return pairs_at(np.flatnonzero(self.outcome == outcome))
+
+    def nothing_testable(self) -> bool:
+        return bool(self.untestable) and bool(self.p.max() < 0)
+
+    def close(self, test: CITest) -> None:
+        """End the search. The test is kept only if a bound or a count of rows needs it later."""
+        if self.bound.any() or (test.reads_table and test.table.has_gaps.any()):
+            self._test = test
+
+    def complete(self, indices: Ints, test: CITest | None = None) -> None:
+        """Replace the bounds among these pairs by p-values, from the same random stream."""
+        test = test or self._test
+        indices = indices[self.bound[indices]]
+        for index, pair in zip(indices.tolist(), pairs_at(indices)):
+            assert test is not None
+            self.p[index] = test.ask(Queries.sharing(pair[None], self.given(index))).p[0]
+            self.bound[index] = False
+
+    def rows(self) -> tuple[Ints, list[Ints]] | None:
+        """Under test-wise deletion, the rows kept by each deciding and each untestable query."""
+        test = self._test
+        if self._rows is None and test is not None and test.table.has_gaps.any():
+            kept = np.zeros(len(self.p), np.int32)
+            for size in np.unique(self.size).tolist():
+                at = np.flatnonzero(self.size == size)
+                kept[at] = test.rows_kept(np.hstack((pairs_at(at), self.sets(at, size))))
+            failed = [test.rows_kept(np.delete(block, 2, axis=1)) for block in self.untestable]
+            self._rows = kept, failed
+        return self._rows
+
+    def untestable_queries(self) -> list[tuple[int, int, Given, Status]]:
+        return [
+            (x, y, tuple(given), Status(status))
+            for block in self.untestable
+            for x, y, status, *given in block.tolist()
+        ]
+
+
+def pair_index(pairs: Ints) -> Ints:
+    """Where each of `pairs[pair, 2]` is in the arrays of `Evidence`."""
+    high = np.maximum(pairs[:, 0], pairs[:, 1]).astype(np.intp)
+    return high * (high - 1) // 2 + np.minimum(pairs[:, 0], pairs[:, 1])
+
+
+def index_of(a: int, b: int) -> int:
+    """`pair_index` of one pair."""
+    return a * (a - 1) // 2 + b if a > b else b * (b - 1) // 2 + a
+
+
+def pairs_at(indices: Ints) -> Ints:
+    """The inverse of `pair_index`."""
+    high = ((1 + np.sqrt(1 + 8.0 * indices)) // 2).astype(np.intp)
+    return np.column_stack((indices - high * (high - 1) // 2, high)).astype(np.int32)
+
+
+@kernel
+def _record(
+    pairs: Ints,
+    p: Floats,
+    bound: Bools,
+    joined: Bools,
+    width: int,
+    offset: int,
+    held: tuple[Array, ...],
+) -> None:
+    outcome, held_p, separated, held_bound, size, start = held
+    for i in range(len(pairs)):
+        low, high = min(pairs[i, 0], pairs[i, 1]), np.int64(max(pairs[i, 0], pairs[i, 1]))
+        at = high * (high - 1) // 2 + low
+        if p[i] > held_p[at] or (p[i] >= 0 and not joined[i]):
+            held_p[at], separated[at], held_bound[at] = p[i], not joined[i], bound[i]
+            size[at], start[at] = width, offset + i * width
+            if outcome[at] <= _DEPENDENT:
+                outcome[at] = _DEPENDENT if joined[i] else _SEPARATED

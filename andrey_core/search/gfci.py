@@ -1,0 +1,79 @@
+"""The GFCI search."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from andrey_core.arrays import Array, Floats, Ints
+from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
+from andrey_core.errors import InputError, listing, require_choice
+from andrey_core.result.result import Result
+from andrey_core.search.colliders import judge_triples
+from andrey_core.search.distant import separate_distantly
+from andrey_core.search.fci import orient_pag
+from andrey_core.search.ges import greedy_equivalence_search
+from andrey_core.search.marks import Triple
+from andrey_core.search.options import Options, SearchOptions
+from andrey_core.search.skeleton import find_skeleton
+from andrey_core.search.study import IndepTest, Study, open_study
+from andrey_core.table import Table
+
+SCORES: dict[str, Callable[[Table], Score]] = {
+    "linear": LinearBIC,
+    "normal_scores": lambda table: LinearBIC(table.scored),
+    "basis": BasisBIC,
+}
+
+
+def gfci(
+    data: Any,
+    indep_test: IndepTest = None,
+    *,
+    score: str | Callable[[Table], Score] | None = None,
+    **options: Unpack[SearchOptions],
+) -> Result:
+    """Find the PAG by a greedy search, then tests (Ogarrio, Spirtes and Ramsey 2016).
+
+    `score` overrides the one that the test declares: "linear", "normal_scores", "basis", or a
+    function from a `Table` to a `Score`. The other arguments are those of `pc`.
+    """
+    checked = Options.of("gfci", options)
+    if score is not None and not callable(score):
+        require_choice("score", score, SCORES)
+    extra = {"score": getattr(score, "__qualname__", score if score is None else str(score))}
+    with open_study("gfci", data, indep_test, checked, hidden_causes=True, extra=extra) as study:
+        cpdag = study.runner.once(lambda: _first_stage(study, score))["cpdag"]
+        edges = find_skeleton(study, cpdag | cpdag.T)
+        edges = separate_distantly(study, edges, cpdag)
+
+        def judge(study: Study, edges: Ints, triples: Sequence[Triple]) -> Floats:
+            a, b, c = np.array(triples, np.intp).reshape(-1, 3).T
+            collides = cpdag[a, b] & cpdag[c, b] & ~cpdag[b, a] & ~cpdag[b, c]
+            verdicts = np.where(collides, 1.0, -1.0)
+            # The score has no say on a triple that it shielded, or that knowledge opened.
+            tested = np.flatnonzero(cpdag[a, c] | cpdag[c, a] | study.constraints.apart[a, c])
+            verdicts[tested] = judge_triples(study, edges, [triples[i] for i in tested])
+            return verdicts
+
+        return study.result(orient_pag(study, edges, judge))
+
+
+def _first_stage(study: Study, score: str | Callable[[Table], Score] | None) -> dict[str, Array]:
+    table, progress = study.table, study.runner.progress
+    if isinstance(score, str):
+        if table.categories and score != "basis":
+            columns = listing(table.names(list(table.categories)))
+            raise InputError(f"The score {score!r} takes numbers, not {columns}; 'basis' does.")
+        score = SCORES[score]
+    order = np.argsort(study.ranks)
+    progress.start("Greedy search", 2 * table.n_columns)
+    cpdag = greedy_equivalence_search(
+        (score or study.test.score)(table),
+        order[study.varying[order]],
+        study.constraints,
+        table.labels,
+        study.options.max_depth,
+        lambda edges: progress.update(edges, f"{edges:,} edges"),
+    )
+    return {"cpdag": cpdag}

@@ -1,0 +1,110 @@
+"""What the user knows about the graph before any test."""
+
+from collections.abc import Iterable
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+import attrs
+import numpy as np
+
+from andrey_core.arrays import Bools, Ints
+from andrey_core.errors import InputError
+from andrey_core.table import Label, Table
+
+Pair = tuple[Label, Label]
+
+
+def _groups(groups: Iterable[Iterable[Label]]) -> tuple[tuple[Label, ...], ...]:
+    found = list(groups)
+    for group in found:
+        if isinstance(group, str) or not isinstance(group, Iterable):
+            raise InputError(f"Knowledge takes lists of tiers or pairs; {group!r} is neither.")
+    return tuple(tuple(group) for group in found)
+
+
+def _pairs(pairs: Iterable[Iterable[Label]]) -> tuple[Any, ...]:
+    found = _groups(pairs)
+    for pair in found:
+        if len(pair) != 2 or pair[0] == pair[1]:
+            raise InputError(f"Knowledge needs pairs of two different columns; got {pair!r}.")
+    return found
+
+
+@attrs.frozen(kw_only=True)
+class Knowledge:
+    """Background knowledge, by label. It is checked for contradictions when it is built."""
+
+    tiers: tuple[tuple[Label, ...], ...] = attrs.field(converter=_groups, default=())
+    """Groups in time order: no column causes one in an earlier tier. Others are free."""
+    required: tuple[Pair, ...] = attrs.field(converter=_pairs, default=())
+    """`(a, b)` puts `a --> b` in the graph, untested."""
+    forbidden: tuple[Pair, ...] = attrs.field(converter=_pairs, default=())
+    """`(a, b)` rules out `a --> b`: any edge between them has an arrowhead at `a`."""
+    not_adjacent: tuple[Pair, ...] = attrs.field(converter=_pairs, default=())
+    """`(a, b)` rules out every edge between them."""
+
+    def __attrs_post_init__(self) -> None:
+        tier: dict[Label, int] = {}
+        for level, labels in enumerate(self.tiers):
+            for label in labels:
+                if tier.setdefault(label, level) != level:
+                    raise InputError(f"The knowledge puts {label!r} in two tiers.")
+        ruled_out = {*self.forbidden, *self.not_adjacent, *((b, a) for a, b in self.not_adjacent)}
+        order: TopologicalSorter[Any] = TopologicalSorter()
+        for a, b in self.required:
+            if (a, b) in ruled_out:
+                raise InputError(f"The knowledge both requires and rules out {a!r} --> {b!r}.")
+            order.add(b, a)
+        # A marker between each tier and the next makes a path against the tiers a cycle too.
+        markers = [object() for _ in range(len(self.tiers) + 1)]
+        for level, labels in enumerate(self.tiers):
+            order.add(markers[level + 1], markers[level], *labels)
+            for label in labels:
+                order.add(label, markers[level])
+        try:
+            order.prepare()
+        except CycleError as error:
+            cycle = " before ".join(repr(node) for node in error.args[1] if node not in markers)
+            raise InputError(
+                f"The knowledge contradicts itself: its tiers and required edges put {cycle} "
+                "in a cycle."
+            ) from None
+
+    def on(self, table: Table) -> "Constraints":
+        """The same knowledge by the positions of `table`."""
+
+        def positions(labels: Iterable[Label]) -> list[int]:
+            try:
+                return [table.position(label) for label in labels]
+            except InputError as error:
+                raise InputError(f"The knowledge names an unknown column. {error}") from None
+
+        def matrix(pairs: tuple[Pair, ...]) -> Bools:
+            found = np.zeros((table.n_columns, table.n_columns), bool)
+            found[positions(a for a, _ in pairs), positions(b for _, b in pairs)] = True
+            return found
+
+        tiers = np.full(table.n_columns, -1, np.int32)
+        forbidden, apart = matrix(self.forbidden), matrix(self.not_adjacent)
+        for level, labels in enumerate(self.tiers):
+            forbidden[np.ix_(positions(labels), np.flatnonzero(tiers >= 0))] = True
+            tiers[positions(labels)] = level
+        apart = apart | apart.T if self.not_adjacent else apart
+        return Constraints(tiers, matrix(self.required), forbidden, apart, self != Knowledge())
+
+
+@attrs.frozen(eq=False)
+class Constraints:
+    """Knowledge by column position: `required[a, b]` and `forbidden[a, b]` speak of `a --> b`."""
+
+    tiers: Ints
+    required: Bools
+    forbidden: Bools
+    apart: Bools
+    any: bool
+
+    def without_hidden_causes(self) -> "Constraints":
+        """Where every edge has a direction, a pair with both forbidden has no edge."""
+        if not self.any:
+            return self
+        return attrs.evolve(self, apart=self.apart | (self.forbidden & self.forbidden.T))

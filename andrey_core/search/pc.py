@@ -1,0 +1,33 @@
+"""The PC search."""
+
+from typing import Any, Unpack
+
+from andrey_core.result.result import Result
+from andrey_core.search.colliders import judge_triples, orient_colliders
+from andrey_core.search.marks import Marks
+from andrey_core.search.meek import apply_meek_rules
+from andrey_core.search.options import Options, SearchOptions
+from andrey_core.search.skeleton import find_skeleton
+from andrey_core.search.start import known_marks
+from andrey_core.search.study import IndepTest, Study, open_study
+
+
+def pc(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]) -> Result:
+    """Find the CPDAG, assuming no hidden causes (Spirtes, Glymour and Scheines 2000).
+
+    `data` is a 2-D array or any data frame. `indep_test` is a test's name, a built test, or a
+    function `(x, y, condition_set) -> p` over labels. `SearchOptions` lists the options.
+    """
+    checked = Options.of("pc", options)
+    with open_study("pc", data, indep_test, checked, hidden_causes=False) as study:
+        return study.result(find_cpdag(study))
+
+
+def find_cpdag(study: Study) -> Marks:
+    """The skeleton, then knowledge, colliders and Meek's rules."""
+    edges = find_skeleton(study)
+    marks = known_marks(study, edges, hidden_causes=False)
+    triples = marks.unshielded_triples()
+    orient_colliders(study, marks, triples, judge_triples(study, edges, triples))
+    apply_meek_rules(marks)
+    return marks

@@ -1,0 +1,184 @@
+"""The one skeleton search: order-independent, as in Colombo and Maathuis (2014)."""
+
+import itertools
+import math
+
+import numpy as np
+
+from andrey_core.arrays import Array, Bools, Floats, Ints
+from andrey_core.citest.queries import Answers, Queries, Status
+from andrey_core.errors import BudgetError
+from andrey_core.execution.subsets import Families, Skips
+from andrey_core.jit import kernel
+from andrey_core.result.evidence import Outcome
+from andrey_core.search.study import Study
+
+EDGE_BUDGET = 1 << 20
+"""The most conditioning sets that one end of an edge may supply."""
+_BOUND = int(Status.BOUND)
+
+
+def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
+    """Remove edges from `start`, or from the complete graph. Returns the rest as `[edge, 2]`.
+
+    Pairs outside `start` are still tested with no conditions, which prunes Possible-D-SEP.
+    Edges that were untestable with no conditions are not among them; the evidence has them.
+    """
+    evidence, known = study.evidence, study.constraints
+    allowed = np.triu(study.varying[:, None] & study.varying, 1)
+    required = np.empty((0, 2), np.int32)
+    if known.any:
+        either = known.required | known.required.T
+        required = _pairs_of(np.triu(either))
+        evidence.set_outcome(required, Outcome.REQUIRED)
+        evidence.set_outcome(_pairs_of(np.triu(known.apart)), Outcome.EXCLUDED)
+        allowed &= ~(either | known.apart)
+    edges = _marginal(study, _pairs_of(allowed))
+    if start is not None:
+        kept = start[edges[:, 0], edges[:, 1]]
+        evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
+        edges = edges[kept]
+    sources = required[study.varying[required].all(axis=1)]
+    budget = Budget(study)
+    for depth in itertools.count(1):
+        pools = np.vstack((edges, sources)) if len(sources) else edges
+        degree = np.bincount(pools.ravel(), minlength=len(study.ranks))
+        if not study.allows(depth) or not len(edges) or degree.max() <= depth:
+            break
+        budget.check(degree - 1, depth)
+        # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
+        families = Families.between(edges, pools, busiest_first(study, degree))
+        edges = edges[separate(study, f"Depth {depth}", edges, families, depth)]
+    return np.vstack((edges, required))
+
+
+def busiest_first(study: Study, degree: Ints) -> Ints:
+    """A canonical order of the columns that tries likely separators early."""
+    return np.lexsort((study.ranks, -degree)).astype(np.int32)
+
+
+def _pairs_of(matrix: Bools) -> Ints:
+    pairs = np.empty((np.count_nonzero(matrix), 2), np.int32)
+    _list_pairs(matrix, pairs)
+    return pairs
+
+
+@kernel
+def _list_pairs(matrix: Bools, pairs: Ints) -> None:
+    count = 0
+    for a in range(len(matrix)):
+        for b in range(a + 1, len(matrix)):
+            if matrix[a, b]:
+                pairs[count, 0], pairs[count, 1] = a, b
+                count += 1
+
+
+def _marginal(study: Study, pairs: Ints) -> Ints:
+    families = Families.marginal(pairs, len(study.ranks))
+    edges = pairs[separate(study, "Depth 0", pairs, families, 0)]
+    return edges[study.evidence.outcomes(edges) == Outcome.DEPENDENT]
+
+
+def separate(
+    study: Study,
+    title: str,
+    pairs: Ints,
+    families: Families,
+    size: int,
+    wanted: Bools | None = None,
+) -> Bools:
+    """Seek a separating set of `size` for each wanted pair. Returns which are still joined."""
+    tally = _Separation(len(pairs), size, study.options.alpha, wanted)
+    if len(pairs):
+        skips = Skips(tally.wanted, study.constraints.tiers, *study.evidence.blocked(pairs))
+        study.runner.sweep(title, families, size, skips, tally, study.options.alpha)
+        state = tally.state
+        study.evidence.record(pairs, state["p"], state["sets"], state["bound"], tally.wanted)
+        study.evidence.record_untestable(pairs, state["untestable"])
+    return tally.wanted
+
+
+class Budget:
+    """Stops a search that cannot finish, as soon as that is plain."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._history: list[Ints] = []
+
+    def check(self, pool_sizes: Ints, depth: int, anchors: Ints | None = None) -> None:
+        """Refuse `depth` if it takes a pool past the budget.
+
+        A pool that two depths in a row have not shrunk is charged for all depths to come.
+        """
+        self._history.append(pool_sizes)
+        if 1 << int(pool_sizes.max()) <= EDGE_BUDGET:
+            return
+        limit = self._study.options.max_depth
+        stuck = self._history[-3] == pool_sizes if len(self._history) > 2 else 0 * pool_sizes
+        for i in np.flatnonzero(pool_sizes >= EDGE_BUDGET.bit_length()):
+            size = int(pool_sizes[i])
+            last = (size if limit is None else limit) if stuck[i] else depth
+            costs = itertools.accumulate(math.comb(size, k) for k in range(last + 1))
+            fits = sum(1 for _ in itertools.takewhile(lambda cost: cost <= EDGE_BUDGET, costs))
+            if fits <= last:
+                hub = self._study.table.labels[i if anchors is None else anchors[i]]
+                raise BudgetError(
+                    f"{hub!r} is a hub: an edge of it has {size} possible conditions, whose subsets "
+                    f"pass the budget of {EDGE_BUDGET:,} queries for one edge. Set max_depth "
+                    f"(--max-depth) to {fits - 1} or less; {min(3, fits - 1)} is usual."
+                )
+
+
+class _Separation:
+    """For each pair: the first set that separates it or, failing that, the nearest miss."""
+
+    def __init__(self, count: int, size: int, alpha: float, wanted: Bools | None) -> None:
+        self._alpha = alpha
+        self.wanted = np.ones(count, bool) if wanted is None else wanted.copy()
+        self.state: dict[str, Array] = {
+            "p": np.full(count, -1.0),
+            "sets": np.empty((count, size), np.int32),
+            "bound": np.zeros(count, bool),
+            # Each row is a pair's number, a status, and the conditions.
+            "untestable": np.empty((0, size + 2), np.int32),
+        }
+
+    def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
+        state, status = self.state, answers.status
+        found = (self.wanted, state["p"], state["sets"], state["bound"])
+        if _keep(queries.sets, queries.starts, pair_ids, answers.p, status, self._alpha, found):
+            at = status > Status.BOUND
+            rows = np.column_stack((pair_ids[at], status[at], queries.columns()[at, 2:]))
+            state["untestable"] = np.vstack((state["untestable"], rows))
+
+    def note(self) -> str:
+        return f"{np.count_nonzero(self.wanted):,} edges left"
+
+
+# Answers that workers gave for a pair after the one that closed it are dropped, so the outcome
+# is that of asking one query at a time.
+@kernel
+def _keep(
+    sets: Ints,
+    starts: Ints,
+    pair_ids: Ints,
+    p: Floats,
+    status: Array,
+    alpha: float,
+    found: tuple[Array, ...],
+) -> bool:
+    wanted, best_p, best_set, bound = found
+    any_untestable = False
+    for group in range(len(sets)):
+        for query in range(starts[group], starts[group + 1]):
+            pair = pair_ids[query]
+            if not wanted[pair]:
+                status[query] = 0
+            elif status[query] > _BOUND:
+                any_untestable = True
+            elif p[query] > best_p[pair]:
+                best_p[pair], bound[pair] = p[query], status[query] == _BOUND
+                wanted[pair] = p[query] <= alpha
+                for i in range(sets.shape[1]):
+                    best_set[pair, i] = sets[group, i]
+    return any_untestable

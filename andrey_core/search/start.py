@@ -1,0 +1,35 @@
+"""The marks that knowledge sets, before any collider."""
+
+import numpy as np
+
+from andrey_core.arrays import Ints
+from andrey_core.result.evidence import Outcome, pair_index
+from andrey_core.search.marks import Claim, Marks, Reason
+from andrey_core.search.study import Study
+
+
+def known_marks(study: Study, edges: Ints, *, hidden_causes: bool) -> Marks:
+    """The skeleton with required edges directed and forbidden directions closed off."""
+    evidence, known = study.evidence, study.constraints
+    # No test supports these edges, so nothing may rest on them.
+    tested = study.varying[edges].all(axis=1)
+    idle = edges[~tested]
+    if evidence.untestable:
+        idle = np.vstack((idle, evidence.pairs_with(Outcome.UNTESTABLE)))
+    marks = Marks(len(study.ranks), edges[tested], idle, hidden_causes=hidden_causes)
+    if not known.any:
+        return marks
+    both_ways = np.vstack((edges[tested], idle))
+    both_ways = np.vstack((both_ways, both_ways[:, ::-1]))
+    tails, heads = both_ways.T
+    required = both_ways[known.required[tails, heads]].tolist()
+    marks.apply(Claim(marks.directed(a, b), Reason("required", (a, b))) for a, b in required)
+    forced = both_ways[known.forbidden[heads, tails]]
+    p = np.abs(evidence.p[pair_index(forced)]).round(9)
+    for a, b in forced[np.lexsort((*study.ranks[forced].T, p))].tolist():
+        marks.apply([Claim(marks.into(a, b), Reason("forbidden", (b, a)))])
+        if (a, b) not in marks.reasons:
+            # One direction is forbidden and the other closes a cycle of better-supported edges.
+            marks.remove(a, b)
+            evidence.set_outcome(np.array([[a, b]]), Outcome.EXCLUDED)
+    return marks

@@ -1,0 +1,174 @@
+"""What every search does first and last."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import attrs
+import numpy as np
+
+from andrey_core import threads
+from andrey_core.arrays import Bools, Ints
+from andrey_core.citest.callables import CallableTest, TestFunction
+from andrey_core.citest.findings import Finding, refuse_copies, screen
+from andrey_core.citest.making import make_test
+from andrey_core.citest.protocol import CITest
+from andrey_core.errors import DataWarning, InputError, UntestableError, listing
+from andrey_core.execution.checkpoint import Checkpoint
+from andrey_core.execution.progress import Progress
+from andrey_core.execution.runner import Runner
+from andrey_core.execution.workers import Cluster, Threads
+from andrey_core.registry import available_tests
+from andrey_core.result.evidence import Evidence
+from andrey_core.result.result import Provenance, Result, versions_for
+from andrey_core.search.knowledge import Constraints, Knowledge
+from andrey_core.search.marks import Marks
+from andrey_core.search.options import Options
+from andrey_core.table import Table, as_table
+
+IndepTest = str | CITest | TestFunction | None
+
+
+@attrs.frozen(eq=False)
+class Study:
+    """One search in progress. Columns are positions in the test's table."""
+
+    test: CITest
+    options: Options
+    constraints: Constraints
+    runner: Runner
+    evidence: Evidence
+    varying: Bools
+    provenance: Provenance
+    findings: tuple[Finding, ...]
+
+    @property
+    def table(self) -> Table:
+        return self.test.table
+
+    @property
+    def ranks(self) -> Ints:
+        return self.test.ranks
+
+    def allows(self, size: int) -> bool:
+        """Whether `max_depth` allows this many conditions."""
+        return self.options.max_depth is None or size <= self.options.max_depth
+
+    def result(self, marks: Marks, changing: tuple[int, ...] = ()) -> Result:
+        """The result that these marks stand for."""
+        self.evidence.close(self.test)
+        if self.evidence.nothing_testable():
+            raise UntestableError(
+                f"No query can be run: {self.test.name} needs at least {self.test.rows_needed(0)} "
+                f"rows on which both columns are observed and vary, and the table has "
+                f"{self.table.n_rows} rows."
+            )
+        return Result(
+            marks.graph(self.table.labels),
+            self.provenance,
+            self.evidence,
+            marks.reasons,
+            marks.conflicts(self.table.labels),
+            self.findings,
+            self.table.names(changing),
+        )
+
+
+@contextmanager
+def open_study(
+    search: str,
+    data: Any,
+    indep_test: IndepTest,
+    options: Options,
+    *,
+    hidden_causes: bool,
+    extra: Mapping[str, Any] | None = None,
+) -> Iterator[Study]:
+    """Check everything that can be checked, and hold the threads, the bar and the checkpoint."""
+    with ExitStack() as stack:
+        jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
+        stack.enter_context(threads.thread_limit(jobs or threads.usable_threads()))
+        stack.enter_context(threads.serial_blas)
+        test = _build_test(data, indep_test, options)
+        table, extra = test.table, dict(extra or {})
+        if options.alpha < test.min_p_value:
+            raise InputError(
+                f"The smallest p-value that {test.name} can give with these options is "
+                f"{test.min_p_value:.3g}, so at alpha {options.alpha} it could never keep an edge. "
+                "Use more permutations, or a larger alpha."
+            )
+        constraints = (options.knowledge or Knowledge()).on(table)
+        if not hidden_causes:
+            constraints = constraints.without_hidden_causes()
+        findings: tuple[Finding, ...] = ()
+        varying = np.ones(table.n_columns, bool)
+        if test.reads_table:
+            refuse_copies(test)
+            findings = screen(test, extra.get("context"))
+            varying = ~table.constant
+        for finding in findings:
+            warnings.warn(finding.message, DataWarning, stacklevel=4)
+        provenance = _provenance(search, test, options, extra)
+        checkpoint = None
+        if options.checkpoint is not None:
+            identity = {"search": search, "data": provenance.digest, **provenance.settings}
+            checkpoint = Checkpoint(options.checkpoint, identity)
+            stack.callback(checkpoint.close)
+        progress = Progress(options.progress)
+        stack.callback(progress.close)
+        workers = Threads(test) if options.client is None else Cluster(test, options.client)
+        runner = Runner(test, workers, progress, checkpoint)
+        evidence = Evidence.blank(table.n_columns)
+        yield Study(test, options, constraints, runner, evidence, varying, provenance, findings)
+
+
+def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:
+    if isinstance(indep_test, str):
+        test_options = {"seed": options.seed, **(options.test_options or {})}
+        return make_test(indep_test, data, missing=options.missing, **test_options)
+    if not callable(indep_test):
+        tests = "; ".join(
+            f"{test.name} ({test.summary})" for test in available_tests().values() if not test.error
+        )
+        raise InputError(
+            "indep_test must be a test's name, a built test or a function, because no test is "
+            f"safe on all data; got {indep_test!r}. Installed: {tests}."
+        )
+    if options.test_options:
+        raise InputError("test_options apply only to a test that is given by name.")
+    if not isinstance(indep_test, CITest):
+        return CallableTest(data, indep_test)
+    if data is not None:
+        _require_same_data(as_table(data), indep_test)
+    return indep_test
+
+
+def _require_same_data(table: Table, test: CITest) -> None:
+    own = test.table
+    if set(table.labels) != set(own.labels):
+        raise InputError(
+            f"The test was built over the columns {listing(own.labels)}, but the data has "
+            f"{listing(table.labels)}."
+        )
+    if test.reads_table and table is not own:
+        values = table.values[[table.position(label) for label in own.labels]]
+        if not np.array_equal(values, own.values, equal_nan=True):
+            raise InputError("The test was built over other data than the search was given.")
+
+
+def _provenance(search: str, test: CITest, options: Options, extra: dict[str, Any]) -> Provenance:
+    draws = "seed" in test.options or options.seed is None
+    settings = {
+        "test": test.name,
+        "test_options": test.settings(),
+        "seed": test.seed if draws else int(options.seed or 0),
+        "alpha": float(options.alpha),
+        "max_depth": None if options.max_depth is None else int(options.max_depth),
+        "missing": "testwise" if test.reads_table and test.table.has_gaps.any() else "error",
+        "collider_rule": options.collider_rule,
+        "collider_order": options.collider_order,
+        "knowledge": options.knowledge and attrs.asdict(options.knowledge),
+        **extra,
+    }
+    return Provenance(search, settings, test.table.n_rows, test.table.digest, versions_for(test))

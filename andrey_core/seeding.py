@@ -1,0 +1,63 @@
+"""The seed, the canonical order of columns and rows, and keyed random streams."""
+
+import os
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from andrey_core.arrays import Floats, Ints
+from andrey_core.errors import require_int
+from andrey_core.table import Label, Table, as_table, label_key
+
+_ROUNDING = 1e-6
+
+
+def resolve_seed(seed: int | None) -> int:
+    """`seed`, or else `ANDREY_SEED`, or else 0."""
+    if seed is not None:
+        return require_int("seed", seed, 0)
+    text = os.environ.get("ANDREY_SEED", "").strip() or "0"
+    return require_int("ANDREY_SEED", int(text) if text.isdecimal() else text, 0)
+
+
+def random_stream(seed: int, purpose: str, *keys: int) -> np.random.Generator:
+    """A generator that depends on its arguments alone, so no two uses share a state."""
+    spawn_key = (zlib.crc32(purpose.encode()), len(keys), *map(int, keys))
+    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=spawn_key))
+
+
+def tie_ranks(data: Any) -> Ints:
+    """A distinct rank for each column, from its own observed values.
+
+    The ranks do not depend on the order of rows or columns, or on units. Columns whose
+    summaries agree to within rounding, such as ranked ones, go by label.
+    """
+    table = as_table(data)
+    figures = table.summaries
+    return rank_by((figures.skewness, figures.kurtosis, figures.mean_deviation), table.labels)
+
+
+def rank_by(keys: Sequence[Floats], labels: Sequence[Label]) -> Ints:
+    """Rank by each key in turn, counting values within rounding as equal, and last by label."""
+    group = np.zeros(len(labels), dtype=np.intp)
+    for key in keys:
+        order = np.lexsort((key, group))
+        ordered = key[order]
+        apart = np.diff(ordered) > _ROUNDING * (1 + np.abs(ordered[1:]))
+        apart |= np.diff(group[order]) != 0
+        group[order] = np.concatenate(([0], np.cumsum(apart)))
+        if apart.all():
+            return group
+    return np.argsort(sorted(range(len(labels)), key=lambda i: (group[i], label_key(labels[i]))))
+
+
+def canonical_rows(table: Table, seed: int) -> Ints:
+    """A random order of the rows that is the same however the table was ordered."""
+    columns = np.argsort(tie_ranks(table))
+    first = table.values[columns[0]]
+    order = np.argsort(first)
+    if not (np.diff(first[order]) > 0).all():
+        order = np.lexsort(table.values[columns[::-1]])
+    return order[random_stream(seed, "rows").permutation(table.n_rows)]

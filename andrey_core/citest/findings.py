@@ -3,8 +3,9 @@
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Floats
+from andrey_core.arrays import Bools, Floats
 from andrey_core.citest.protocol import CITest
+from andrey_core.citest.symptoms import heavy_tails, identifiers, surplus_rows
 from andrey_core.errors import InputError, listing
 from andrey_core.linear import NEGLIGIBLE
 from andrey_core.table import Label, Table
@@ -22,7 +23,86 @@ class Finding:
 
 def screen(test: CITest, context: Label | None = None) -> tuple[Finding, ...]:
     """The findings on the test's table. `context` is meant to be a label or a time."""
-    return tuple(constant_columns(test.table))
+    linear = test.detects == ("linear",) and not test.rank_based
+    return screen_table(test.table, context, linear=linear)
+
+
+def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[Finding, ...]:
+    """The findings on a table; `linear` adds those that mislead only a linear Gaussian test."""
+    judged = ~table.constant
+    if context is not None:
+        judged[table.position(context)] = False
+    numbering = identifiers(table, judged)
+    judged[numbering] = False
+    found = [
+        *constant_columns(table),
+        *_finding(
+            "identifier",
+            table.names(numbering),
+            "row numbers or IDs, it seems. Such a column measures nothing, and conditioning on "
+            "it can remove real edges. Drop it (--drop) or, if it is time, make it the context "
+            "of cdnod.",
+        ),
+        *missing_cells(table),
+        *duplicated_rows(table, judged),
+        *autocorrelated_columns(table, judged),
+        *(heavy_tailed_columns(table, judged) if linear else ()),
+    ]
+    return tuple(found)
+
+
+def _finding(kind: str, names: tuple[Label, ...], text: str) -> list[Finding]:
+    return [Finding(kind, names, f"{listing(names)}: {text}")] if names else []
+
+
+def missing_cells(table: Table) -> list[Finding]:
+    if not table.has_gaps.any():
+        return []
+    columns = np.flatnonzero(table.has_gaps)
+    gaps = np.isnan(table.values[columns])
+    counts = gaps.sum(axis=1)
+    names = table.names(columns[np.argsort(-counts, kind="stable")])
+    text = (
+        f"missing cells, {counts.sum():,} in all, of which {names[0]!r} has {counts.max():,}; "
+        f"{(~gaps.any(axis=0)).sum():,} of {table.n_rows:,} rows are complete. Test-wise deletion "
+        "(--missing testwise) can add false edges if a cell's absence depends on the values. Drop "
+        "the columns that are mostly empty."
+    )
+    return _finding("missing", names, text)
+
+
+def duplicated_rows(table: Table, judged: Bools) -> list[Finding]:
+    repeats = surplus_rows(table, judged)
+    text = (
+        f"{repeats:,} of {table.n_rows:,} rows repeat another row in these columns, far more "
+        "than chance would give. Tests count each as fresh evidence, and so keep false edges. "
+        "Drop the repeats, unless they are separate samples."
+    )
+    return _finding("duplicates", table.names(np.flatnonzero(judged)), text) if repeats else []
+
+
+def autocorrelated_columns(table: Table, judged: Bools) -> list[Finding]:
+    lagged = np.abs(table.summaries.autocorrelation)
+    # Between independent rows its standard error is 1 / sqrt(rows).
+    strong = np.flatnonzero(judged & (lagged > max(0.5, 5 / table.n_rows**0.5)))
+    # A test is misled only when both of its columns are autocorrelated.
+    if len(strong) < 2:
+        return []
+    text = (
+        f"each row resembles the one before (autocorrelation up to {lagged[strong].max():.2f}). "
+        "If the rows are a time series or come in batches, tests will keep false edges: thin the "
+        "rows, take differences, or give cdnod the time or batch as its context. If they are "
+        "independent samples that were sorted, no harm is done."
+    )
+    return _finding("autocorrelation", table.names(strong), text)
+
+
+def heavy_tailed_columns(table: Table, judged: Bools) -> list[Finding]:
+    text = (
+        "strongly skewed, or with outliers, which makes a linear Gaussian test keep false edges. "
+        "Use a test on ranks, such as normal_scores, or transform these columns."
+    )
+    return _finding("skew", table.names(heavy_tails(table, judged)), text)
 
 
 def constant_columns(table: Table) -> list[Finding]:

@@ -1,12 +1,17 @@
 """The graph that every search returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
 from andrey_core.errors import InputError, listing
 from andrey_core.table import Label, label_key
+
+if TYPE_CHECKING:
+    from andrey_core.graph.comparison import Comparison
+    from andrey_core.graph.conversions import Matrix
 
 Edge = tuple[Label, str, Label]
 
@@ -100,6 +105,83 @@ class Graph:
         if node not in self._positions:
             raise InputError(f"No node {node!r}. Nodes: {listing(self.nodes, 30)}.")
         return self._positions[node]
+
+    # The modules behind these methods import this one, so they are imported on use.
+
+    def to_networkx(self) -> Any:
+        """A `DiGraph` whose arcs hold their marks as "edge"; equal marks give an arc each way."""
+        from andrey_core.graph import conversions
+
+        return conversions.to_networkx(self)
+
+    def to_matrix(self) -> "Matrix":
+        """The labels, the adjacency matrix and the matrix of marks."""
+        from andrey_core.graph import conversions
+
+        return conversions.to_matrix(self)
+
+    def to_dag(self, *, allow_new_colliders: bool = False) -> "Graph":
+        """One of the DAGs that a CPDAG stands for. The directions that it adds are arbitrary."""
+        from andrey_core.graph import conversions
+
+        return conversions.to_dag(self, allow_new_colliders)
+
+    def to_cpdag(self) -> "Graph":
+        """The equivalence class of a DAG: all that `pc` can learn of it without knowledge."""
+        from andrey_core.graph import conversions
+
+        return conversions.to_cpdag(self)
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language."""
+        from andrey_core.graph import formats
+
+        return formats.to_dot(self)
+
+    def to_dagitty(self) -> str:
+        """The graph in dagitty's syntax, as a `dag`, `pdag` or `pag`."""
+        from andrey_core.graph import formats
+
+        return formats.to_dagitty(self)
+
+    def to_tetrad(self) -> str:
+        """Tetrad's text. Spaces, commas and semicolons in names are percent-encoded."""
+        from andrey_core.graph import formats
+
+        return formats.to_tetrad(self)
+
+    def to_csv(self) -> str:
+        """A row for each edge and each isolated node, safe to open in a spreadsheet."""
+        from andrey_core.graph import formats
+
+        return formats.to_csv(self)
+
+    def compare(self, known: "Graph") -> "Comparison":
+        """The SHD, precision and recall of this graph against `known`, mark for mark."""
+        from andrey_core.graph import comparison
+
+        return comparison.compare(self, known)
+
+    @staticmethod
+    def from_edges(edges: Iterable[Sequence[Label]], nodes: Iterable[Label] = ()) -> "Graph":
+        """The graph of `(cause, effect)` or `(a, mark, b)` edges; `nodes` adds isolated ones."""
+        from andrey_core.graph import parsing
+
+        return parsing.from_edges(edges, nodes)
+
+    @staticmethod
+    def from_tetrad(text: str) -> "Graph":
+        """Read Tetrad's text."""
+        from andrey_core.graph import parsing
+
+        return parsing.from_tetrad(text)
+
+    @staticmethod
+    def from_edge_list(text: str) -> "Graph":
+        """Read lines such as `a --> b`, or CSV with the columns source and target."""
+        from andrey_core.graph import parsing
+
+        return parsing.from_edge_list(text)
 
     @cached_property
     def _positions(self) -> dict[Label, int]:

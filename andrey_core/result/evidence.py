@@ -7,7 +7,7 @@ import numpy as np
 
 from andrey_core.arrays import Array, Bools, Floats, Ints
 from andrey_core.citest.protocol import CITest
-from andrey_core.citest.queries import Given, Queries, Status
+from andrey_core.citest.queries import Given, Queries
 from andrey_core.jit import kernel
 
 
@@ -136,13 +136,6 @@ class Evidence:
             failed = [test.rows_kept(np.delete(block, 2, axis=1)) for block in self.untestable]
             self._rows = kept, failed
         return self._rows
-
-    def untestable_queries(self) -> list[tuple[int, int, Given, Status]]:
-        return [
-            (x, y, tuple(given), Status(status))
-            for block in self.untestable
-            for x, y, status, *given in block.tolist()
-        ]
 
 
 def pair_index(pairs: Ints) -> Ints:

@@ -1,5 +1,6 @@
 """What a search returns."""
 
+import os
 import sys
 from collections.abc import Mapping
 from functools import cache
@@ -11,12 +12,14 @@ import numpy as np
 
 from andrey_core.citest.findings import Finding
 from andrey_core.citest.protocol import CITest
-from andrey_core.citest.queries import UNTESTABLE_BECAUSE
+from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Status
 from andrey_core.errors import InputError
 from andrey_core.graph.graph import Graph
 from andrey_core.registry import installed_test
-from andrey_core.result.evidence import Evidence, index_of
+from andrey_core.result.evidence import Evidence, index_of, pair_index
+from andrey_core.result.frames import data_frame
 from andrey_core.result.reasons import Conflict, Reason
+from andrey_core.result.stability import Stability
 from andrey_core.table import Label, label_key
 
 
@@ -80,6 +83,8 @@ class Result:
     """What in the data may make the graph wrong."""
     changing: tuple[Label, ...] = ()
     """From `cdnod`: the columns whose mechanism changes with the context."""
+    stability: Stability | None = None
+    """Set by `with_stability`."""
 
     def __repr__(self) -> str:
         made = self.provenance
@@ -103,13 +108,52 @@ class Result:
     @property
     def untestable(self) -> list[Query]:
         """The queries that had no answer. None of them removed an edge."""
-        queries, kept = self.evidence.untestable_queries(), self.evidence.rows()
-        rows = [n for block in kept[1] for n in block.tolist()] if kept else None
-        found = []
-        for i, (x, y, given, status) in enumerate(queries):
-            a, b = self._names((x, y))
-            n_rows = rows[i] if rows else self.provenance.n_rows
-            found.append(Query(a, b, self._names(given), n_rows, None, UNTESTABLE_BECAUSE[status]))
+        return self._untestable(None)
+
+    def untestable_between(self, a: Label, b: Label) -> list[Query]:
+        """The queries of this pair that had no answer."""
+        return self._untestable(index_of(*self.positions(a, b)))
+
+    def explain(self, a: Label, b: Label) -> str:
+        """Why the pair has its edge or none, what set each mark, and what the marks claim."""
+        from andrey_core.result import explanation
+
+        return explanation.explain(self, a, b)
+
+    def edge_columns(self) -> dict[str, list[Any]]:
+        """The columns of `to_frame`, as lists."""
+        from andrey_core.result import explanation
+
+        return explanation.edge_columns(self)
+
+    def to_frame(self, backend: str | None = None) -> Any:
+        """A row for each edge, with the test that came nearest and the rule behind each mark.
+
+        `backend` is "pandas", "polars" or "pyarrow"; by default, the first that is installed.
+        """
+        return data_frame(self.edge_columns(), backend)
+
+    def with_stability(self, stability: Stability) -> "Result":
+        """This result, with frequencies that explanations, pictures and saved files then show."""
+        if set(stability.nodes) != set(self.graph.nodes):
+            raise InputError("The stability was measured on other columns than this result's.")
+        return attrs.evolve(self, stability=stability)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole result as JSON, atomically. `andrey_core.load` reads it."""
+        from andrey_core.result import storage
+
+        storage.save(self, path)
+
+    def _untestable(self, index: int | None) -> list[Query]:
+        kept, found = self.evidence.rows(), []
+        for number, block in enumerate(self.evidence.untestable):
+            rows = kept[1][number] if kept else np.full(len(block), self.provenance.n_rows)
+            chosen = slice(None) if index is None else pair_index(block) == index
+            for (x, y, status, *given), n in zip(block[chosen].tolist(), rows[chosen].tolist()):
+                a, b = self._names((x, y))
+                reason = UNTESTABLE_BECAUSE[Status(status)]
+                found.append(Query(a, b, self._names(tuple(given)), n, None, reason))
         return found
 
     def positions(self, a: Label, b: Label) -> tuple[int, int]:

@@ -1,0 +1,95 @@
+"""The measurements behind the findings.
+
+Each looks first at figures that the table already holds, and reads cells only where those give
+cause, so that clean data costs a few microseconds.
+"""
+
+import re
+
+import numpy as np
+
+from andrey_core.arrays import Bools, Floats, Ints
+from andrey_core.table import Table
+
+_LEAST_ROWS = 12
+_FEW_VALUES = 10
+_ID_NAME = re.compile(r"(?i:^|[\W_])(?i:id|index|row|key|no|nr)\.?$|[a-z]I[Dd]$")
+
+
+def identifiers(table: Table, judged: Bools) -> list[int]:
+    """The columns among `judged` that number or name the rows."""
+    rows, figures = table.n_rows, table.summaries
+    if rows < _LEAST_ROWS:
+        return []
+    found = [c for c, names in table.categories.items() if judged[c] and len(names) > 0.8 * rows]
+    first = table.values[:, :2]
+    whole = judged & (first == np.rint(first)).all(axis=1) & (first[:, 0] != first[:, 1])
+    shuffled = []
+    for column in np.flatnonzero(whole).tolist():
+        rising = figures.autocorrelation[column] > 0.5
+        # Consecutive numbers in any order are symmetric and flat.
+        flat = abs(figures.skewness[column]) < 1e-6 and abs(figures.kurtosis[column] - 1.8) < 0.05
+        named = _ID_NAME.search(str(table.labels[column]))
+        values = table.values[column]
+        if column in table.categories or not (rising or flat or named) or (values % 1).any():
+            continue
+        steps = np.diff(values)
+        if _distinct(values) < rows:
+            continue
+        if named or (steps == steps[0]).all() or (_is_monotone(steps) and _is_dense(values, 3)):
+            found.append(column)
+        elif _is_dense(values, 1):
+            shuffled.append(column)
+    # Several such columns are ranks, not IDs.
+    return sorted(found + shuffled if len(shuffled) == 1 else found)
+
+
+def _is_monotone(steps: Floats) -> bool:
+    return bool((steps > 0).all() or (steps < 0).all())
+
+
+def _is_dense(values: Floats, spread: int) -> bool:
+    return bool(np.ptp(values) < spread * len(values))
+
+
+def _distinct(values: Floats) -> int:
+    return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
+
+
+def surplus_rows(table: Table, judged: Bools) -> int:
+    """How many rows repeat another in the `judged` columns; 0 if few, or if chance explains it."""
+    rows, standardized = table.n_rows, table.summaries.standardized
+    many = max(5, rows // 20)
+    columns = np.flatnonzero(judged)
+    if len(columns) < 2 or rows - _distinct(standardized[columns[0]]) < many:
+        return 0
+    # Equal rows get equal sums, which a matrix product does not promise.
+    keys = np.zeros(rows)
+    for column in columns.tolist():
+        keys += np.sin(column + 1.0) * standardized[column]
+    counts = np.unique(keys, return_counts=True)[1]
+    # One common row, such as all zeros, is a feature of the data.
+    if rows - len(counts) - (counts.max() - 1) < many:
+        return 0
+    # Columns with few values may agree however often; only finer ones are evidence of copying.
+    chance = rows * rows / 2
+    for column in columns.tolist():
+        shares = np.unique(standardized[column], return_counts=True)[1] / rows
+        if len(shares) > 2 * _FEW_VALUES:
+            chance *= float(shares @ shares)
+    return rows - len(counts) if rows - len(counts) > 20 * chance else 0
+
+
+def heavy_tails(table: Table, judged: Bools) -> Ints:
+    """The numeric columns among `judged` whose skew or outliers are large and beyond chance."""
+    rows, figures = table.n_rows, table.summaries
+    # For Gaussian columns the standard errors are sqrt(6 / rows) and sqrt(24 / rows).
+    skewed = np.abs(figures.skewness) > max(1.5, 6 * (6 / rows) ** 0.5)
+    heavy = judged & (skewed | (figures.kurtosis > 3 + max(5, 12 * (24 / rows) ** 0.5)))
+    heavy[list(table.categories)] = False
+    columns = np.flatnonzero(heavy)
+    if not len(columns):
+        return columns
+    # A rare category is skewed too, but no transformation would change that.
+    sample = np.sort(figures.standardized[columns, :: max(1, rows // 200)], axis=1)
+    return columns[np.count_nonzero(np.diff(sample, axis=1), axis=1) >= _FEW_VALUES]

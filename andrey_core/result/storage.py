@@ -1,0 +1,143 @@
+"""A result as versioned JSON."""
+
+import json
+import os
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from andrey_core.citest.findings import Finding
+from andrey_core.errors import InputError
+from andrey_core.graph.graph import Graph
+from andrey_core.result.atomic import write_atomically
+from andrey_core.result.encoding import decode, encode, pack, unpack
+from andrey_core.result.evidence import Evidence
+from andrey_core.result.reasons import Conflict, Reason
+from andrey_core.result.result import Provenance, Result
+from andrey_core.result.stability import Stability
+from andrey_core.table import Label
+
+FORMAT, VERSION = "andrey-ci result", 1
+_BY_PAIR = {"outcome": "u1", "p": "<f8", "separated": "?", "size": "u1"}
+
+
+def save(result: Result, path: str | os.PathLike[str]) -> None:
+    """Write `result` to `path`, atomically."""
+    graph, made, stable = result.graph, result.provenance, result.stability
+
+    def places(labels: Iterable[Label]) -> list[int]:
+        return [graph.position(label) for label in labels]
+
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "provenance": encode(attrs.asdict(made, recurse=False), exact=False),
+        "kind": graph.kind,
+        "nodes": encode(list(graph.nodes)),
+        "edges": [encode(list(edge)) for edge in graph.edges()],
+        "reasons": [
+            [int(a), int(b), rule, list(map(int, nodes))]
+            for (a, b), (rule, nodes) in sorted(result.reasons.items())
+        ],
+        "conflicts": [[c.rule, places(c.nodes), c.cause] for c in result.conflicts],
+        "findings": [[f.kind, places(f.columns), f.message] for f in result.findings],
+        "changing": places(result.changing),
+        "stability": stable
+        and {
+            **attrs.asdict(stable, filter=attrs.filters.exclude("nodes", "counts")),
+            "counts": [[*encode(list(edge)), count] for edge, count in stable.counts.items()],
+        },
+        "evidence": _evidence_to_json(result.evidence),
+    }
+    # A line for each field keeps the file fit to read and to compare.
+    lines = [f'"{key}": {json.dumps(value, allow_nan=False)}' for key, value in document.items()]
+    write_atomically(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+
+
+def load(path: str | os.PathLike[str]) -> Result:
+    """Read a result that `Result.save` wrote. It needs neither the data nor the test's plugin."""
+    name = os.fspath(path)
+    try:
+        document = json.loads(Path(path).expanduser().read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{name} is not a saved result, or was cut short: it is not whole JSON ({error})."
+        ) from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{name} is JSON, but not a result saved by andrey-ci.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{name} has format version {version}, which is newer than the version {VERSION} "
+            "that this andrey-ci reads. Upgrade andrey-ci."
+        )
+    try:
+        if version != VERSION:
+            raise ValueError(f"no format version is {version!r}")
+        return _result(document)
+    except (LookupError, TypeError, ValueError, ArithmeticError, zlib.error) as error:
+        raise InputError(f"{name} is damaged ({type(error).__name__}: {error}).") from None
+
+
+def _result(document: dict[str, Any]) -> Result:
+    nodes = tuple(decode(document["nodes"]))
+
+    def labels(places: Iterable[int]) -> tuple[Label, ...]:
+        return tuple(nodes[place] for place in places)
+
+    stability = None
+    if stable := document["stability"]:
+        counts = {(a, text, b): count for a, text, b, count in decode(stable["counts"])}
+        stability = Stability(nodes, **{**stable, "counts": counts})
+    return Result(
+        Graph(nodes, decode(document["edges"]), document["kind"]),
+        Provenance(**decode(document["provenance"])),
+        _evidence_from_json(document["evidence"], len(nodes)),
+        {(a, b): Reason(rule, tuple(read)) for a, b, rule, read in document["reasons"]},
+        tuple(Conflict(rule, labels(at), cause) for rule, at, cause in document["conflicts"]),
+        tuple(Finding(kind, labels(at), message) for kind, at, message in document["findings"]),
+        labels(document["changing"]),
+        stability,
+    )
+
+
+def _evidence_to_json(evidence: Evidence) -> dict[str, Any]:
+    evidence.complete(np.flatnonzero(evidence.bound))
+    # Only the sets that decided a pair are kept, in the order of the pairs.
+    size = evidence.size.astype(np.intp)
+    within = np.arange(size.sum()) - np.repeat(np.cumsum(size) - size, size)
+    conditions = evidence.conditions[np.repeat(evidence.start, size) + within]
+    rows = evidence.rows()
+    return {
+        **{name: pack(getattr(evidence, name), dtype) for name, dtype in _BY_PAIR.items()},
+        "conditions": pack(conditions, "<i4"),
+        "untestable": [pack(block, "<i4") for block in evidence.untestable],
+        "rows": rows and [pack(counts, "<i4") for counts in (rows[0], *rows[1])],
+    }
+
+
+def _evidence_from_json(saved: dict[str, Any], n_nodes: int) -> Evidence:
+    n_pairs = n_nodes * (n_nodes - 1) // 2
+    arrays = {name: unpack(saved[name], dtype, (n_pairs,)) for name, dtype in _BY_PAIR.items()}
+    size = arrays["size"].astype(np.intp)
+    untestable = [unpack(block, "<i4") for block in saved["untestable"]]
+    rows = None
+    if saved["rows"]:
+        lengths = zip(saved["rows"], [n_pairs, *map(len, untestable)], strict=True)
+        kept, *failed = (unpack(counts, "<i4", (length,)) for counts, length in lengths)
+        rows = kept, failed
+    return Evidence(
+        bound=np.zeros(n_pairs, bool),
+        start=(np.cumsum(size) - size).astype(np.int32),
+        conditions=unpack(saved["conditions"], "<i4", (int(size.sum()),)),
+        untestable=untestable,
+        rows=rows,
+        test=None,
+        **arrays,
+    )

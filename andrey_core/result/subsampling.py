@@ -1,0 +1,165 @@
+"""A search, repeated over subsamples of the rows and over seeds."""
+
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import attrs
+
+from andrey_core import threads
+from andrey_core.citest.protocol import CITest
+from andrey_core.citest.testwise import TestwiseDeletion
+from andrey_core.errors import DataWarning, InputError, require_int
+from andrey_core.execution.progress import Progress
+from andrey_core.graph.graph import Edge
+from andrey_core.registry import option_defaults
+from andrey_core.result.result import Result
+from andrey_core.result.stability import Stability
+from andrey_core.seeding import canonical_rows, random_stream, resolve_seed
+from andrey_core.table import Table, as_table
+
+_Outcome = list[Edge] | InputError
+
+
+def stability(
+    search: Callable[..., Result],
+    data: Any,
+    indep_test: str | CITest | None = None,
+    *,
+    n_subsamples: int = 100,
+    fraction: float = 0.5,
+    seed: int | None = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    client: Any = None,
+    **options: Any,
+) -> Stability:
+    """Count how often each edge and mark recurs (after Meinshausen and Buehlmann 2010).
+
+    Each run has its own seed and `fraction` of the rows, drawn without replacement, because
+    repeated rows make tests reject too often; with `fraction=1` only the seed varies. Runs are
+    spread over threads or a Dask `client`. Other options go to `search`.
+    """
+    if not callable(search):
+        raise InputError(f"The first argument must be a search such as ac.pc; got {search!r}.")
+    require_int("n_subsamples", n_subsamples, 1)
+    if n_jobs not in (None, -1):
+        require_int("n_jobs", n_jobs, 1)
+    if not isinstance(fraction, Real) or not 0 < fraction <= 1:
+        raise InputError(f"fraction must be above 0 and at most 1; got {fraction!r}.")
+    if options.get("checkpoint") is not None:
+        raise InputError("stability takes no checkpoint: a checkpoint belongs to one search.")
+    if callable(indep_test) and not getattr(indep_test, "reads_table", False):
+        raise InputError(
+            "stability needs a test's name or a built test. A function holds its own data, so "
+            "every subsample would give the same graph."
+        )
+    table = indep_test.table if data is None and isinstance(indep_test, CITest) else as_table(data)
+    test_options = dict(options.pop("test_options", None) or {})
+    own_seed = test_options.pop("seed", None)
+    seed = resolve_seed(own_seed if seed is None else seed)
+    job = _Job(
+        search,
+        table.take(rows=canonical_rows(table, seed)),
+        _Recipe.of(indep_test) if isinstance(indep_test, CITest) else indep_test,
+        min(table.n_rows, max(2, round(float(fraction) * table.n_rows))),
+        seed,
+        {**options, "test_options": test_options, "n_jobs": 1, "progress": False},
+    )
+    jobs = threads.usable_threads() if n_jobs is None or n_jobs == -1 else n_jobs
+    with threads.thread_limit(jobs), warnings.catch_warnings():
+        # Findings belong to the search on the whole table, which gives each of them once.
+        warnings.simplefilter("ignore", DataWarning)
+        outcomes = _collect(_start(job, n_subsamples, client), Progress(progress))
+    graphs = [edges for edges in outcomes if isinstance(edges, list)]
+    refusals = [error for error in outcomes if isinstance(error, InputError)]
+    if not graphs:
+        raise refusals[0]
+    if refusals:
+        warnings.warn(
+            f"{len(refusals)} of {n_subsamples} subsamples were refused and are not counted; a "
+            f"larger fraction may help. In the first of them: {refusals[0]}",
+            DataWarning,
+            stacklevel=2,
+        )
+    counts = Counter(edge for edges in graphs for edge in edges)
+    return Stability(table.labels, dict(counts), len(graphs), job.n_rows, seed, len(refusals))
+
+
+@attrs.frozen
+class _Recipe:
+    """How to build a test like a given one over other rows."""
+
+    factory: type[CITest]
+    options: dict[str, Any]
+    testwise: bool
+
+    @classmethod
+    def of(cls, test: CITest) -> "_Recipe":
+        whole = test.whole if isinstance(test, TestwiseDeletion) else test
+        return cls(type(whole), whole.options, whole is not test)
+
+    def build(self, table: Table, seed: int) -> CITest:
+        options = dict(self.options)
+        if "seed" in option_defaults(self.factory):
+            options["seed"] = seed
+        build = partial(self.factory, **options)
+        return TestwiseDeletion(table, build) if self.testwise else build(table)
+
+
+@attrs.frozen
+class _Job:
+    search: Callable[..., Result]
+    table: Table
+    """With its rows in canonical order, so that their given order cannot matter."""
+    test: str | _Recipe | None
+    n_rows: int
+    seed: int
+    options: dict[str, Any]
+
+
+def _run(job: _Job, number: int) -> _Outcome:
+    rng = random_stream(job.seed, "subsample", number)
+    table = job.table.take(rows=rng.permutation(job.table.n_rows)[: job.n_rows])
+    seed = int(rng.integers(2**31))
+    try:
+        test = job.test.build(table, seed) if isinstance(job.test, _Recipe) else job.test
+        return job.search(table, test, seed=seed, **job.options).graph.edges()
+    except InputError as error:
+        return error.with_traceback(None)
+
+
+def _run_on_worker(job: _Job, number: int) -> _Outcome:
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return _run(job, number)
+
+
+def _start(job: _Job, count: int, client: Any) -> list[Future[_Outcome]]:
+    if client is None:
+        return [threads.submit(_run, job, number) for number in range(count)]
+    if not hasattr(client, "get_executor"):
+        raise InputError(f"client must be a dask.distributed.Client; got {client!r}.")
+    import cloudpickle
+
+    # The data is sent once, as a task, which is made again if the workers that held it are lost.
+    sent = client.submit(cloudpickle.loads, cloudpickle.dumps(job), pure=False)
+    executor = client.get_executor(pure=False)
+    return [executor.submit(_run_on_worker, sent, number) for number in range(count)]
+
+
+def _collect(futures: list[Future[_Outcome]], progress: Progress) -> list[_Outcome]:
+    outcomes: list[_Outcome] = []
+    try:
+        progress.start("Subsamples", len(futures))
+        for future in futures:
+            outcomes.append(future.result())
+            progress.update(len(outcomes))
+    finally:
+        progress.close()
+        for future in futures:
+            future.cancel()
+    return outcomes

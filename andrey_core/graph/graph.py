@@ -28,6 +28,10 @@ def edge_text(at_first: str, at_second: str) -> str:
     return _TEXT[at_first, at_second]
 
 
+def _labels(nodes: Iterable[Label]) -> tuple[Label, ...]:
+    return tuple(nodes)
+
+
 def _tidy(edges: Iterable[Edge]) -> tuple[Edge, ...]:
     """One spelling and one order, neither of which depends on the order of the columns."""
     keyed = []
@@ -51,7 +55,7 @@ class Graph:
     Graphs are equal when their nodes and edges are, in whatever order.
     """
 
-    nodes: tuple[Label, ...] = attrs.field(converter=tuple)
+    nodes: tuple[Label, ...] = attrs.field(converter=_labels)
     _edges: tuple[Edge, ...] = attrs.field(converter=_tidy, default=())
     kind: str = "cpdag"
     """How to read the marks: "dag", "cpdag" (no hidden causes) or "pag"."""

@@ -94,7 +94,7 @@ def stability(
 class _Recipe:
     """How to build a test like a given one over other rows."""
 
-    factory: type[CITest]
+    factory: Any
     options: dict[str, Any]
     testwise: bool
 

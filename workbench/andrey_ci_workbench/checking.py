@@ -1,0 +1,118 @@
+"""Everything that can be said of a table before a search."""
+
+import os
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from andrey_ci_workbench.estimating import estimate_seconds
+from andrey_ci_workbench.recommending import recommend
+from andrey_core import Label, Table, as_table, available_tests
+from andrey_core.citest.findings import Finding, copied_columns, screen_table
+from andrey_core.errors import listing
+from andrey_core.registry import find_test
+
+# Shares that were rounded to three or four digits still leave less than this unexplained.
+_COLLINEAR = 1e-5
+
+
+@attrs.frozen(repr=False)
+class Checkup:
+    """What `check` found. Printing it gives the text of `andrey-ci check`."""
+
+    n_rows: int
+    n_columns: int
+    findings: tuple[Finding, ...]
+    test: str
+    """The recommended test."""
+    reason: str
+    timed: str
+    """The test that `seconds` is for: the one asked about, or else the recommended one."""
+    seconds: float | None
+    """Roughly how long `pc` takes here; None if the test is not installed or refuses the table."""
+    timing_note: str = ""
+
+    def __repr__(self) -> str:
+        lines = [f"{self.n_rows:,} rows, {self.n_columns:,} columns."]
+        lines += [f"{f.kind}: {f.message}" for f in self.findings] or ["No findings."]
+        lines.append(f"Recommended test: {self.test}, because {self.reason}.")
+        time = "unknown" if self.seconds is None else _duration(self.seconds)
+        lines.append(f"Estimated time of pc with {self.timed}: {time}. {self.timing_note}".strip())
+        return "\n".join(lines)
+
+
+def check(data: Any, test: str | None = None, *, context: Label | None = None) -> Checkup:
+    """Check a table or a file, recommend a test, and estimate how long `pc` takes with it.
+
+    With `test`, the findings and the time are for that test. `context` is cdnod's.
+    """
+    if isinstance(data, str | os.PathLike):
+        from andrey_ci_workbench.reading.tables import read_table
+
+        data = read_table(data)
+    table = as_table(data)
+    asked = None if test is None else find_test(test).factory
+    linear = asked is None or (asked.detects == ("linear",) and not asked.rank_based)
+    copies = copied_columns(table, ranked=asked is not None and asked.rank_based)
+    screened = screen_table(table, context, linear=linear)
+    useless = {finding.columns[1] for finding in copies}
+    useless.update(*(f.columns for f in screened if f.kind in ("constant", "identifier")))
+    kept = [i for i, label in enumerate(table.labels) if label not in useless]
+    usable = table.take(kept) if kept else table
+    installed = [name for name, found in available_tests().items() if not found.error]
+    recommended, reason = recommend(usable, installed)
+    seconds, note = estimate_seconds(usable, test or recommended)
+    findings = (*copies, *collinear_columns(usable), *screened)
+    return Checkup(
+        table.n_rows,
+        table.n_columns,
+        findings,
+        recommended,
+        reason,
+        test or recommended,
+        seconds,
+        note,
+    )
+
+
+def collinear_columns(table: Table) -> list[Finding]:
+    """Groups of numeric columns in which one is a weighted sum of the others."""
+    gaps = np.isnan(table.values)
+    numeric = [i for i in np.flatnonzero(~table.constant).tolist() if i not in table.categories]
+    # Columns with many gaps would leave too few complete rows to judge the others on.
+    for most in (0.2, 0.0):
+        columns = [i for i in numeric if gaps[i].mean() <= most]
+        rows = ~gaps[columns].any(axis=0)
+        if rows.sum() >= max(table.n_rows / 2, len(columns) + 10):
+            break
+    else:
+        return []
+    if len(columns) < 2:
+        return []
+    whole = table.take(columns, np.flatnonzero(rows))
+    varying = np.flatnonzero(~whole.constant)
+    standardized = whole.summaries.standardized[varying]
+    spread, directions = np.linalg.eigh(standardized @ standardized.T / whole.n_rows)
+    null = directions[:, spread < _COLLINEAR]
+    _, group = connected_components(np.abs(null @ null.T) > 1e-3)
+    found = []
+    for number in np.flatnonzero(np.bincount(group) > 1):
+        names = whole.names(varying[group == number])
+        message = (
+            f"{listing(names)}: one is a weighted sum of the others, as with shares of a total or "
+            "one-hot columns, so tests given the rest cannot judge it. Drop one, or replace "
+            "one-hot columns by one column of labels."
+        )
+        found.append(Finding("collinear", names, message))
+    return found
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 1:
+        return "under a second"
+    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"about {float(f'{seconds / length:.1g}'):,.0f} {unit}"
+    return f"about {float(f'{seconds:.1g}'):.0f} s"

@@ -1,0 +1,1 @@
+"""Tables, knowledge and graphs, from files as people save them."""

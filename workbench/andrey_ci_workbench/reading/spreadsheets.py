@@ -1,0 +1,39 @@
+"""The cells of an Excel or OpenDocument sheet."""
+
+import io
+from pathlib import Path
+
+import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook
+
+from andrey_ci_workbench.reading.layout import TOP_ROWS, Grid, find_header
+from andrey_core import InputError
+from andrey_core.errors import listing
+
+
+def read_sheet(path: Path, sheet: str | None, header_row: int | None) -> Grid:
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"No sheet {sheet!r}. Sheets: {listing(book.sheet_names)}.")
+        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
+        filled = [found for found in sheets if found.height]
+        if len(filled) > 1:
+            titles = listing(found.name for found in filled)
+            raise InputError(f"It has the sheets {titles}. Choose one with --sheet.")
+        cells = filled[0].to_python(skip_empty_area=False) if filled else []
+    except CalamineError as error:
+        raise InputError(f"It cannot be read as a spreadsheet ({error}).") from None
+    rows = [list(map(_text, row)) for row in cells]
+    skipped, names = find_header(rows[:TOP_ROWS], header_row)
+    schema = {str(i): pl.String for i in range(len(rows[0]))}
+    return Grid.of_text(names, pl.DataFrame(rows[skipped:], schema, orient="row"), skipped + 1)
+
+
+def _text(cell: object) -> str:
+    # One column may hold numbers and numbers typed as text, so all go the way of a text file.
+    if isinstance(cell, float):
+        # With four decimals, a true 1.234 cannot be mistaken for a thousands mark.
+        text = repr(cell).removesuffix(".0")
+        return text + "0" if len(text.partition(".")[2]) == 3 and "e" not in text else text
+    return str(cell)

@@ -59,6 +59,13 @@ def require_int(name: str, value: object, least: int, most: int | None = None) -
     raise InputError(f"{name} must be an integer {bounds}; got {value!r}.")
 
 
+def require_flag(name: str, value: object) -> bool:
+    """Return `value` as a bool, refusing text such as "false", which would count as true."""
+    if value not in (True, False):
+        raise InputError(f"{name} must be True or False; got {value!r}.")
+    return bool(value)
+
+
 def require_known(owner: str, given: Iterable[str], valid: Collection[str]) -> None:
     """Refuse option names that `owner` does not have."""
     if unknown := [name for name in given if name not in valid]:

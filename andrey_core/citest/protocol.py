@@ -42,11 +42,13 @@ class CITest:
     detects: tuple[str, ...] = ("linear",)
     """The dependence that it finds: "linear", "monotone", "nonlinear", "categorical"."""
     order_free: bool = False
-    """True if the order of rows and arguments cannot matter, so the core need not fix one."""
+    """True if the order of the rows cannot matter, so the core need not fix one."""
     rank_based: bool = False
     """True if a monotone function of a column is, to this test, a copy of it."""
     cheap: bool = False
     """True if a query takes about a microsecond, so that remembering answers does not pay."""
+    one_at_a_time: bool = False
+    """True if one query can use every thread, or a GPU, so a search should not run several."""
     min_p_value: float = 0.0
     """The least p-value that it can return. A search refuses a smaller alpha."""
     reliable_rows: int = 0
@@ -248,10 +250,8 @@ class CITest:
         return a, b, tuple(c for c in conditions if not self.is_constant(c))
 
     def _canonical(self, queries: Queries) -> Queries:
-        if self.order_free:
-            if self.cheap:
-                return queries
-            return Queries(np.sort(queries.pairs), np.sort(queries.sets), queries.starts)
+        if self.order_free and self.cheap:
+            return queries
         by_rank = np.argsort(self.ranks).astype(np.int32)
         pairs, sets = (by_rank[np.sort(self.ranks[a])] for a in (queries.pairs, queries.sets))
         return Queries(pairs, sets, queries.starts)

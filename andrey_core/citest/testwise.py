@@ -33,6 +33,7 @@ class TestwiseDeletion(CITest):
         self.name, self.kinds, self.detects = whole.name, whole.kinds, whole.detects
         self.rank_based, self.min_p_value = whole.rank_based, whole.min_p_value
         self.reliable_rows, self.options = whole.reliable_rows, whole.options
+        self.one_at_a_time = whole.one_at_a_time
         super().__init__(table, seed=whole.seed)
 
     def check_table(self) -> None:

@@ -41,7 +41,7 @@ class Threads:
 
     def __init__(self, test: CITest) -> None:
         self._test = test
-        self._count = threads.usable_threads()
+        self._count = 1 if test.one_at_a_time else threads.usable_threads()
         self.in_flight = self._count + (self._count > 1)
 
     def submit(self, queries: Queries, alpha: float | None, alone: bool) -> Future[Timed]:

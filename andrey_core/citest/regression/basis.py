@@ -1,0 +1,126 @@
+"""The functions of a conditioning set that every response is regressed on."""
+
+import itertools
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+
+from andrey_core.arrays import Floats, Ints
+from andrey_core.citest.regression import shapes
+from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column
+from andrey_core.citest.regression.rows import inner, leverage, orthonormalize
+
+_SEARCHED_DEGREE = 4
+
+
+class Basis:
+    """An orthonormal basis: a constant, splines of each column, and low-degree interactions."""
+
+    def __init__(
+        self, columns: Sequence[Column], rows: int, most_interactions: int, xp: Any
+    ) -> None:
+        self.columns, self._xp = columns, xp
+        # Main effects take at most a third of the rows, and interactions a tenth.
+        wanted = min(2.1 * rows**0.27 + 2, MOST_SPLINES, rows / (3 * max(1, len(columns))) - 3)
+        self.n_splines = max(2, int(wanted))
+        widths = [column.width(self.n_splines) for column in columns]
+        layout, terms = (), np.empty((0, 3), np.intp)
+        if len(columns) > 1:
+            layout = tuple((len(column.factors), column.categorical) for column in columns)
+            terms = _interactions(layout, int(min(most_interactions, rows / 10, 2 * rows**0.4)))
+        self._layout, self._terms = layout, terms
+        raw_pairs = (
+            list(itertools.combinations(columns, 2)) if len(terms) > 0 and len(columns) < 4 else []
+        )
+        raw_pairs = [(a, b) for a, b in raw_pairs if not (a.categorical or b.categorical)]
+        functions = xp.empty((1 + sum(widths) + len(raw_pairs) + len(terms), rows))
+        functions[0] = 1
+        at = 1
+        for column, width in zip(columns, widths):
+            column.expand(self.n_splines, functions[at : at + width])
+            at += width
+        for a, b in raw_pairs:
+            xp.multiply(a.responses[0], b.responses[0], out=functions[at])
+            at += 1
+        if len(terms):
+            shapes.products(self._stacked(), terms, functions[at:])
+        self.rows = orthonormalize(functions)
+        self.leverage = leverage(self.rows)
+        self.nbytes = int(functions.nbytes)
+
+    def _stacked(self) -> Any:
+        ones = self._xp.ones_like(self.columns[0].factors[:1])
+        return self._xp.concatenate([ones, *(column.factors for column in self.columns)])
+
+    @cached_property
+    def weights(self) -> Any:
+        """`1 / sqrt(1 - leverage)`, which restores the variance that fitting took."""
+        return 1 / self._xp.sqrt(self._xp.maximum(1 - self.leverage, 1e-6))
+
+    @cached_property
+    def moderators(self) -> Any:
+        """The conditions' `Column.moderators`."""
+        none = self._xp.empty((0, self.rows.shape[1]))
+        return self._xp.concatenate([none, *(column.moderators for column in self.columns)])
+
+    def best_product(self, residual: Any) -> tuple[float, Any]:
+        """The product of two conditions' factors, not in the basis, that best fits `residual`.
+
+        Returns a lower bound on the fall in squared length that it gives, and the product.
+        """
+        if self._candidates is None:
+            return 0.0, None
+        factors, weights = self._candidates
+        gains = inner(factors * residual, factors) ** 2 * weights
+        a, b = divmod(int(gains.argmax()), len(gains))
+        return float(gains[a, b]), factors[a] * factors[b]
+
+    @cached_property
+    def _candidates(self) -> tuple[Any, Floats] | None:
+        if not self._layout:
+            return None
+        owner, degree = _describe(self._layout)
+        wanted = (owner[:, None] < owner) & (degree[:, None] + degree <= _SEARCHED_DEGREE)
+        wanted[0] = False
+        pairs = self._terms[self._terms[:, 2] == 0]
+        wanted[pairs[:, 0], pairs[:, 1]] = False
+        used = np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))
+        if not len(used):
+            return None
+        factors = self._stacked()[self._xp.asarray(used)]
+        squares = factors * factors
+        return factors, wanted[np.ix_(used, used)] / np.maximum(inner(squares, squares), 1e-9)
+
+
+def _describe(layout: tuple[tuple[int, bool], ...]) -> tuple[Ints, Ints]:
+    """The column and the degree of each stacked factor; the first is the constant."""
+    factors = [
+        (column, 1 if categorical else power + 1)
+        for column, (count, categorical) in enumerate(layout)
+        for power in range(count)
+    ]
+    owner, degree = np.array([(-1, 0), *factors]).T
+    return owner, degree
+
+
+@lru_cache(maxsize=256)
+def _interactions(layout: tuple[tuple[int, bool], ...], budget: int) -> Ints:
+    """Products of two or three columns' factors, a whole degree at a time, within `budget`."""
+    owner, degree = _describe(layout)
+    own = [np.flatnonzero(owner == column).tolist() for column in range(len(layout))]
+    terms: list[tuple[int, ...]] = []
+    for total in range(2, TOP_DEGREE + 2):
+        found = (
+            (*term, 0)[:3]
+            for count in range(2, min(3, total) + 1)
+            for columns in itertools.combinations(own, count)
+            for term in itertools.product(*columns)
+            if degree[list(term)].sum() == total
+        )
+        level = list(itertools.islice(found, budget - len(terms) + 1))
+        if len(terms) + len(level) > budget:
+            break
+        terms += level
+    return np.array(terms, np.intp).reshape(-1, 3)

@@ -1,0 +1,91 @@
+"""The functions that a basis is made of: splines, steps and products."""
+
+from typing import Any
+
+import numpy as np
+
+from andrey_core.arrays import Floats, Ints, is_host, namespace
+from andrey_core.citest.regression.rows import over_samples
+from andrey_core.jit import kernel, summing_kernel
+
+
+def splines(values: Any, low: float, high: float, out: Any) -> None:
+    """Fill `out` with cubic B-splines on evenly spaced knots; they are flat past the ends."""
+    scale = (len(out) - 3) / (high - low)
+    if is_host(values):
+        over_samples(_splines, len(values), values, low, high, scale, out)
+        return
+    xp = namespace(values)
+    away = xp.abs((values.clip(low, high) - low) * scale + 1 - xp.arange(len(out))[:, None])
+    out[:] = xp.maximum(2 - away, 0) ** 3 - 4 * xp.maximum(1 - away, 0) ** 3
+
+
+@summing_kernel
+def _splines(
+    values: Floats, low: float, high: float, scale: float, out: Floats, start: int, stop: int
+) -> None:
+    v = values[start:stop]
+    for j in range(len(out)):
+        row = out[j, start:stop]
+        for n in range(len(v)):
+            away = abs((min(max(v[n], low), high) - low) * scale + (1.0 - j))
+            outer, centre = max(2 - away, 0.0), max(1 - away, 0.0)
+            row[n] = outer * outer * outer - 4 * centre * centre * centre
+
+
+def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int]:
+    """The fall in the residual's squared length that the best step gives, and its place in `order`.
+
+    `weights` holds the reciprocal of what is new in the step after each place.
+    """
+    if is_host(residual):
+        return _best_step(residual, order, weights)
+    gains = residual[order].cumsum() ** 2 * weights
+    place = int(gains.argmax())
+    return float(gains[place]), place
+
+
+@kernel
+def _best_step(residual: Floats, order: Ints, weights: Floats) -> tuple[float, int]:
+    total, best, place = 0.0, 0.0, 0
+    for n in range(len(order)):
+        total += residual[np.uintp(order[n])]
+        if total * total * weights[n] > best:
+            best, place = total * total * weights[n], n
+    return best, place
+
+
+def step_weights(basis: Any, order: Any) -> Any:
+    """The squared length of the step after each place in `order`, outside an orthonormal basis."""
+    left = namespace(basis).arange(1.0, len(order) + 1)
+    if is_host(basis):
+        _less_running_squares(basis, order, left)
+        return left
+    return left - (basis[:, order].cumsum(axis=1) ** 2).sum(axis=0)
+
+
+@kernel
+def _less_running_squares(basis: Floats, order: Ints, left: Floats) -> None:
+    for i in range(len(basis)):
+        total, row = 0.0, basis[i]
+        for n in range(len(order)):
+            total += row[np.uintp(order[n])]
+            left[n] -= total * total
+
+
+def products(factors: Any, terms: Ints, out: Any) -> None:
+    """Fill each row of `out` with the product of the three `factors` that `terms` lists."""
+    if is_host(factors):
+        over_samples(_products, factors.shape[1], factors, terms, out)
+    else:
+        for row, (a, b, c) in zip(out, terms.tolist()):
+            row[:] = factors[a] * factors[b] * factors[c]
+
+
+@kernel
+def _products(factors: Floats, terms: Ints, out: Floats, start: int, stop: int) -> None:
+    for i in range(len(terms)):
+        a, b = factors[terms[i, 0], start:stop], factors[terms[i, 1], start:stop]
+        c, row = factors[terms[i, 2], start:stop], out[i, start:stop]
+        for n in range(len(row)):
+            row[n] = a[n] * b[n] * c[n]

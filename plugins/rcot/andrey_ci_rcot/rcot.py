@@ -1,0 +1,103 @@
+"""The test: its options and checks, and the choice between its two methods."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from andrey_core import Answers, CITest, Given, InputError, RegressionStage, Status, as_table
+from andrey_core.arrays import Ints
+from andrey_core.backend import cupy, requested_backend
+from andrey_core.errors import UntestableError, require_flag, require_int
+from andrey_core.threads import stop_if_interrupted
+
+if TYPE_CHECKING:
+    from andrey_ci_rcot.fourier import FourierMethod
+    from andrey_ci_rcot.residual import ResidualMethod
+
+MAX_CATEGORIES = 64
+_LONG = 200_000
+"""From this many rows a basis takes so much memory that threads share one, not each its own."""
+
+
+class RCoT(CITest):
+    """The randomized conditional correlation test (Strobl, Zhang and Visweswaran 2019).
+
+    It tests the cross-covariance of features of x and y, once what the conditions explain has
+    been removed from them.
+
+    Args:
+        data: A 2-D array or any data frame.
+        n_features: Features of x and of y: polynomials in the rank of the residual (at most 10
+            are used) or, with `residualize=False`, random Fourier features.
+        n_features_cond: The most interaction terms in the regression on the conditions or, with
+            `residualize=False`, their random Fourier features.
+        seed: Seeds the Fourier features; None uses `ANDREY_SEED`, or 0. The default method
+            draws nothing, so its p-values are the same for every seed.
+        residualize: Use the core's regression stage, which holds the level. False is the
+            published method, which takes numbers only.
+    """
+
+    name = "rcot"
+    kinds: tuple[str, ...] = ("numeric", "categorical")
+    detects = ("linear", "monotone", "nonlinear", "categorical")
+
+    def __init__(
+        self,
+        data: Any,
+        *,
+        n_features: int = 5,
+        n_features_cond: int = 100,
+        seed: int | None = None,
+        residualize: bool = True,
+    ) -> None:
+        self.n_features = require_int("n_features", n_features, 1, 64)
+        self.n_features_cond = require_int("n_features_cond", n_features_cond, 1, 4096)
+        self.residualize = require_flag("residualize", residualize)
+        self.order_free = self.rank_based = self.residualize
+        self.reliable_rows = 100 if self.residualize else 500
+        table = as_table(data)
+        for column, categories in table.categories.items():
+            label = table.labels[column]
+            if not self.residualize:
+                raise InputError(f"Column {label!r} is categorical, which needs residualize=True.")
+            if len(categories) > MAX_CATEGORIES:
+                raise InputError(
+                    f"Column {label!r} has {len(categories):,} categories, and rcot takes at most "
+                    f"{MAX_CATEGORIES}. Merge the rare ones or, if it is an ID, drop it."
+                )
+        super().__init__(table, seed=seed)
+        # A GPU sums in another order, which can move a borderline edge, so "auto" never picks it.
+        self._on_gpu = requested_backend() == "cuda" and cupy() is not None
+        self.one_at_a_time = self._on_gpu or table.n_rows >= _LONG
+
+    @cached_property
+    def _method(self) -> "FourierMethod | ResidualMethod":
+        from andrey_ci_rcot.fourier import FourierMethod
+        from andrey_ci_rcot.residual import ResidualMethod
+
+        xp = cupy() if self._on_gpu else np
+        if self.residualize:
+            stage = RegressionStage(self.table, self.n_features_cond, xp)
+            return ResidualMethod(stage, self.n_features)
+        return FourierMethod(self, self.n_features, self.n_features_cond, xp)
+
+    def rows_needed(self, n_given: int) -> int:
+        return RegressionStage.rows_needed(n_given) if self.residualize else n_given + 4
+
+    def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
+        answers = Answers.blank(len(pairs))
+        compare = self._method.comparer(given)
+        for i, (x, y) in enumerate(pairs.tolist()):
+            stop_if_interrupted()
+            if isinstance(outcome := compare(x, y), Status):
+                answers.status[i] = outcome
+            else:
+                answers.p[i] = outcome[1]
+        return answers
+
+    def estimate(self, x: int, y: int, given: Given) -> float:
+        """The rows times the squared norm of the weighted features' cross-covariance."""
+        if isinstance(outcome := self._method.comparer(given)(x, y), Status):
+            raise UntestableError("rcot has no statistic: the conditions leave nothing to test.")
+        return outcome[0]

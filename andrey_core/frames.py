@@ -28,7 +28,7 @@ def split_columns(data: Any) -> Columns:
 
 def _from_array(data: Any) -> Columns:
     if isinstance(data, np.ma.MaskedArray):
-        data = np.where(np.ma.getmaskarray(data), None, data.data)
+        data = data.tolist()  # Masked cells become None.
     try:
         array = np.asarray(data)
     except ValueError:

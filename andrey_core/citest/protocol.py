@@ -46,7 +46,7 @@ class CITest:
     rank_based: bool = False
     """True if a monotone function of a column is, to this test, a copy of it."""
     cheap: bool = False
-    """True if a query takes about a microsecond, so that remembering answers does not pay."""
+    """True if a query takes some microseconds, so that remembering answers does not pay."""
     one_at_a_time: bool = False
     """True if one query can use every thread, or a GPU, so a search should not run several."""
     min_p_value: float = 0.0
@@ -140,7 +140,7 @@ class CITest:
         if self.max_rows is not None and self.table.n_rows > self.max_rows:
             raise InputError(
                 f"{self.name} takes at most {self.max_rows:,} rows, and the table has "
-                f"{self.table.n_rows:,}. Use a subsample, or rcot, whose cost is linear in the rows."
+                f"{self.table.n_rows:,}. Use a subsample, or rcot, which scales with the rows."
             )
         check_columns(self.table, self.name, self.kinds)
 

@@ -64,7 +64,7 @@ class TestwiseDeletion(CITest):
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         answers = Answers.blank(len(queries))
         columns = queries.columns()
-        gaps = self.table.has_gaps[columns].any(axis=1)
+        gaps = self.table.has_gaps[columns].sum(axis=1) > 0
         if not gaps.all():
             answers.put(~gaps, self.whole.ask(queries.select(~gaps), alpha))
         size = queries.sets.shape[1]

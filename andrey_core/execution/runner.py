@@ -16,6 +16,7 @@ from andrey_core.execution.subsets import DONE, PASSED, Families, Skips, first_c
 from andrey_core.execution.workers import Timed, Workers
 
 _MOST_QUERIES = 1 << 16
+_FIRST_CHEAP_CHUNK = 1 << 13
 _LONGEST_SECONDS = 1.0
 
 
@@ -48,7 +49,7 @@ class Runner:
         self.test, self.progress = test, progress
         self._workers, self._checkpoint = workers, checkpoint
         self._stage = 0
-        self._query_seconds = 5e-8 if test.cheap else 0.02
+        self._query_seconds = workers.chunk_seconds / _FIRST_CHEAP_CHUNK if test.cheap else 0.02
 
     def once(self, compute: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         """A stage that asks no queries: computed whole, or found in the checkpoint."""
@@ -115,9 +116,9 @@ class Runner:
         cursor = chunk.cursor_after
         if len(chunk.queries):
             tally.add(chunk.queries, chunk.pair_ids, answers)
-            if not self.test.cheap:
-                # Remembered answers make a chunk look quick, so the estimate falls only by halves.
-                self._query_seconds = max(seconds / len(chunk.queries), self._query_seconds / 2)
+            if not self.test.cheap or seconds > 2e-4:
+                # Remembered answers make a chunk look quick, so the estimate falls by steps.
+                self._query_seconds = max(seconds / len(chunk.queries), self._query_seconds / 3)
         if self.progress.shown:
             self.progress.update(cursor[PASSED], tally.note())
         if self._checkpoint is not None and (cursor[DONE] or self._checkpoint.due):

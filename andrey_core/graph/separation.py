@@ -11,7 +11,8 @@ def d_connected(
 ) -> set[int]:
     """The nodes that an open walk joins to `source` (the Bayes ball of Shachter 1998)."""
     # A walk arrives going up, from a child, or going down, from a parent.
-    up, down = {source}, set()
+    up = {source}
+    down: set[int] = set()
     stack = [(source, True)]
     while stack:
         node, going_up = stack.pop()

@@ -81,7 +81,7 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
 def _within_neighbours(pairs: Ints, sets: Ints, edges: Ints) -> Array:
     links = np.stack(np.broadcast_arrays(pairs[:, :, None], sets[:, None, :]), axis=-1)
     adjacent = np.isin(pair_index(links.reshape(-1, 2)), pair_index(edges))
-    return adjacent.reshape(links.shape[:3]).all(axis=2).any(axis=1)
+    return np.max(np.all(adjacent.reshape(links.shape[:3]), axis=2), axis=1, initial=False)
 
 
 def _separate_untested(study: Study, pairs: Ints, indices: Ints, families: Families) -> None:

@@ -1,11 +1,14 @@
 """The GFCI search."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 
 from andrey_core.arrays import Array, Floats, Ints
+from andrey_core.citest.callables import CallableTest
+from andrey_core.citest.protocol import CITest
 from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
 from andrey_core.errors import InputError, listing, require_choice
 from andrey_core.result.result import Result
@@ -41,7 +44,11 @@ def gfci(
     checked = Options.of("gfci", options)
     if score is not None and not callable(score):
         require_choice("score", score, SCORES)
-    extra = {"score": getattr(score, "__qualname__", score if score is None else str(score))}
+    if isinstance(indep_test, CITest) and not indep_test.table.n_rows:
+        if data is None:
+            raise InputError("gfci needs data to score, even where the test is an oracle.")
+        indep_test = CallableTest(data, indep_test)
+    extra = {"score": _name_of(score)}
     with open_study("gfci", data, indep_test, checked, hidden_causes=True, extra=extra) as study:
         cpdag = study.runner.once(lambda: _first_stage(study, score))["cpdag"]
         edges = find_skeleton(study, cpdag | cpdag.T)
@@ -53,10 +60,19 @@ def gfci(
             verdicts = np.where(collides, 1.0, -1.0)
             # The score has no say on a triple that it shielded, or that knowledge opened.
             tested = np.flatnonzero(cpdag[a, c] | cpdag[c, a] | study.constraints.apart[a, c])
-            verdicts[tested] = judge_triples(study, edges, [triples[i] for i in tested])
+            verdicts[tested] = judge_triples(study, edges, [triples[i] for i in tested.tolist()])
             return verdicts
 
         return study.result(orient_pag(study, edges, judge))
+
+
+def _name_of(score: object) -> str | None:
+    """A name that is the same in every process, for results and checkpoints."""
+    if isinstance(score, partial):
+        return f"{_name_of(score.func)}{(*score.args, score.keywords)}"
+    if score is None or isinstance(score, str):
+        return score
+    return getattr(score, "__qualname__", type(score).__qualname__)
 
 
 def _first_stage(study: Study, score: str | Callable[[Table], Score] | None) -> dict[str, Array]:

@@ -87,7 +87,7 @@ class Knowledge:
         tiers = np.full(table.n_columns, -1, np.int32)
         forbidden, apart = matrix(self.forbidden), matrix(self.not_adjacent)
         for level, labels in enumerate(self.tiers):
-            forbidden[np.ix_(positions(labels), np.flatnonzero(tiers >= 0))] = True
+            forbidden[positions(labels)] |= tiers >= 0
             tiers[positions(labels)] = level
         apart = apart | apart.T if self.not_adjacent else apart
         return Constraints(tiers, matrix(self.required), forbidden, apart, self != Knowledge())

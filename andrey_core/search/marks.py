@@ -79,14 +79,17 @@ class Marks:
         for claim in claims:
             for a, b, mark in claim.settings:
                 if at[a][b] != CIRCLE and at[a][b] != mark:
-                    self._refused.setdefault(claim, self.reasons[a, b].rule)
+                    opposed = [
+                        s[:2] for s in claim.settings if at[s[0]][s[1]] not in (CIRCLE, s[2])
+                    ]
+                    self._refused.setdefault(claim, min(self.reasons[end].rule for end in opposed))
                     break
             else:
                 live.append(claim)
         if len(live) > 1:
             wanted = {setting for claim in live for setting in claim.settings}
-            opposed = {(a, b) for a, b, mark in wanted if mark == ARROW and (a, b, TAIL) in wanted}
-            live = self._refuse(live, opposed, "tie")
+            split = {(a, b) for a, b, mark in wanted if mark == ARROW and (a, b, TAIL) in wanted}
+            live = self._refuse(live, split, "tie")
         fresh, arcs = self._set(live)
         if cyclic := [(a, b) for a, b in arcs if self.reaches(b, a)]:
             for a, b in fresh:

@@ -26,7 +26,7 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
     """
     evidence, known = study.evidence, study.constraints
     allowed = np.triu(study.varying[:, None] & study.varying, 1)
-    required = np.empty((0, 2), np.int32)
+    required: Ints = np.empty((0, 2), np.int32)
     if known.any:
         either = known.required | known.required.T
         required = _pairs_of(np.triu(either))
@@ -123,9 +123,9 @@ class Budget:
             if fits <= last:
                 hub = self._study.table.labels[i if anchors is None else anchors[i]]
                 raise BudgetError(
-                    f"{hub!r} is a hub: an edge of it has {size} possible conditions, whose subsets "
-                    f"pass the budget of {EDGE_BUDGET:,} queries for one edge. Set max_depth "
-                    f"(--max-depth) to {fits - 1} or less; {min(3, fits - 1)} is usual."
+                    f"{hub!r} is a hub: an edge of it has {size} possible conditions, whose "
+                    f"subsets pass the budget of {EDGE_BUDGET:,} queries for one edge. Set "
+                    f"max_depth (--max-depth) to {fits - 1} or less; {min(3, fits - 1)} is usual."
                 )
 
 

@@ -59,11 +59,7 @@ class Study:
         """The result that these marks stand for."""
         self.evidence.close(self.test)
         if self.evidence.nothing_testable():
-            raise UntestableError(
-                f"No query can be run: {self.test.name} needs at least {self.test.rows_needed(0)} "
-                f"rows on which both columns are observed and vary, and the table has "
-                f"{self.table.n_rows} rows."
-            )
+            raise _nothing_to_test(self.test)
         return Result(
             marks.graph(self.table.labels),
             self.provenance,
@@ -104,6 +100,8 @@ def open_study(
         findings: tuple[Finding, ...] = ()
         varying = np.ones(table.n_columns, bool)
         if test.reads_table:
+            if table.n_rows < test.rows_needed(0):
+                raise _nothing_to_test(test)
             refuse_copies(test)
             findings = screen(test, extra.get("context"))
             varying = ~table.constant
@@ -121,6 +119,13 @@ def open_study(
         runner = Runner(test, workers, progress, checkpoint)
         evidence = Evidence.blank(table.n_columns)
         yield Study(test, options, constraints, runner, evidence, varying, provenance, findings)
+
+
+def _nothing_to_test(test: CITest) -> UntestableError:
+    return UntestableError(
+        f"No query can be run: {test.name} needs at least {test.rows_needed(0)} rows on which "
+        f"both columns are observed and vary, and the table has {test.table.n_rows} rows."
+    )
 
 
 def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from andrey_core.arrays import Floats
+from andrey_core.arrays import Array, Floats
 from andrey_core.errors import require_choice
 
 Rng = np.random.Generator
@@ -34,7 +34,7 @@ def _entangled(z: Floats) -> Floats:
     return 0.97 * z[:, :1] + 0.25 * z[:, ::-1]
 
 
-_Response = Callable[[Floats, Floats, Floats], Floats]
+_Response = Callable[[Floats, Floats, Floats], Array]
 
 # Each family gives: what the conditions are, from normal draws; and how x or y arises from the
 # conditions z, its own weights w and its own normal noise e.

@@ -26,7 +26,8 @@ class Basis:
         wanted = min(2.1 * rows**0.27 + 2, MOST_SPLINES, rows / (3 * max(1, len(columns))) - 3)
         self.n_splines = max(2, int(wanted))
         widths = [column.width(self.n_splines) for column in columns]
-        layout, terms = (), np.empty((0, 3), np.intp)
+        layout: tuple[tuple[int, bool], ...] = ()
+        terms: Ints = np.empty((0, 3), np.intp)
         if len(columns) > 1:
             layout = tuple((len(column.factors), column.categorical) for column in columns)
             terms = _interactions(layout, int(min(most_interactions, rows / 10, 2 * rows**0.4)))

@@ -56,7 +56,7 @@ class CMIknn(CITest):
                 f"k_cmi must be a fraction between 0 and 1, or an int from 1 to {rows - 1}; "
                 f"got {k_cmi!r}."
             )
-        self.k = int(k_cmi) if self._counted else min(max(1, round(k_cmi * rows)), rows - 1)
+        self.k: int = min(max(1, round(float(k_cmi) * (1 if self._counted else rows))), rows - 1)
 
     @cached_property
     def _engine(self) -> "Engine":

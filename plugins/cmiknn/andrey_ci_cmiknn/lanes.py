@@ -9,10 +9,14 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 from andrey_ci_cmiknn.layout import LANES
+
+# Numba fills in the first argument of an intrinsic, which its type hints do not show.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 class Lanes(types.Type):

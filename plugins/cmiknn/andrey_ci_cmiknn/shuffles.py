@@ -10,7 +10,7 @@ from andrey_core.threads import usable_threads
 
 
 def nearest_rows(z: Ints, count: int) -> Ints:
-    """`[row, count]`: each row's nearest in `z[column, row]` by the maximum norm, itself included."""
+    """`[row, count]`: each row's nearest in `z[column, row]` by the maximum norm, itself first."""
     points = z.T.astype(np.float64)
     workers = usable_threads() if len(points) > 4000 else 1
     found = KDTree(points).query(points, k=count, p=np.inf, workers=workers)[1]

@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from scipy import stats
+from scipy.interpolate import BSpline
+
+import andrey_core as ac
+from andrey_core.citest.regression import inner, orthonormalize, remove, shapes
+from andrey_core.ranks import double_ranks, sorting_order
+
+
+@pytest.mark.parametrize("samples", [30, 1500, 40_001])
+@pytest.mark.parametrize(("m", "k"), [(1, 1), (3, 6), (7, 27)])
+def test_row_algebra_equals_numpy(samples, m, k):
+    rng = np.random.default_rng(samples)
+    a, b = rng.standard_normal((m, samples)), rng.standard_normal((k, samples))
+    np.testing.assert_allclose(inner(a, b), a @ b.T, atol=1e-9)
+    np.testing.assert_allclose(inner(b, b), b @ b.T, atol=1e-9)
+    basis = orthonormalize(np.vstack((b[:1], 2 * b[:1], b[1:], b.sum(axis=0))))
+    np.testing.assert_allclose(basis @ basis.T, np.eye(k), atol=1e-9)
+    expected = a - np.linalg.lstsq(b.T, a.T)[0].T @ b
+    remove(a, basis)
+    np.testing.assert_allclose(a, expected, atol=1e-8)
+
+
+def test_splines_equal_scipys():
+    values, out = np.random.default_rng(0).uniform(-3, 3, 200), np.empty((9, 200))
+    shapes.splines(values, -2.0, 2.0, out)
+    knots = np.linspace(-4, 4, 13)
+    expected = BSpline.design_matrix(values.clip(-2, 2), knots, 3, extrapolate=True).toarray()
+    np.testing.assert_allclose(out / 6, expected.T, atol=1e-12)
+
+
+@pytest.mark.parametrize("shift", [0, 1e9, 1e15])
+def test_ranks_equal_scipys(shift):
+    rng = np.random.default_rng(1)
+    values = np.vstack((rng.standard_normal((2, 3000)), rng.poisson(2, 3000) * -1.0)) * 50 + shift
+    values[0, :2] = 0.0, -0.0
+    ranks = double_ranks(values, sorting_order(values))
+    np.testing.assert_array_equal(ranks, 2 * stats.rankdata(values, axis=1) - 2)
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [
+        lambda z, e: np.cos(2 * z[0]) + 3 * (z[1] > 0.3) + e,
+        lambda z, e: np.exp(z[0] + z[1] + e),
+        lambda z, e: 2 * z[0] * np.tanh(z[4]) + e,
+        lambda z, e: z[0] - z[1] + 1e-3 * e,
+    ],
+)
+def test_the_residual_recovers_the_noise(effect):
+    *z, e = np.random.default_rng(2).standard_normal((6, 6000))
+    stage = ac.RegressionStage(ac.as_table(np.column_stack([*z, effect(z, e)])))
+    scores = stage.residual_scores(5, (0, 1, 2, 3, 4))
+    assert np.corrcoef(scores, e)[0, 1] > 0.96
+    assert stage.residual_scores(5, (0, 1, 2, 3, 4)) is scores

@@ -6,6 +6,7 @@ from andrey_core.citest.making import make_test
 from andrey_core.citest.partial_correlation import PartialCorrelationTest
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
+from andrey_core.citest.regression import RegressionStage
 from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
 from andrey_core.errors import (
     AndreyError,
@@ -19,8 +20,12 @@ from andrey_core.errors import (
 )
 from andrey_core.graph.graph import Graph
 from andrey_core.hookspecs import Registration, hookimpl
+from andrey_core.jit import kernel, summing_kernel
 from andrey_core.registry import available_tests
 from andrey_core.result.result import Result
+from andrey_core.result.stability import Stability
+from andrey_core.result.storage import load
+from andrey_core.result.subsampling import stability
 from andrey_core.search.cdnod import cdnod
 from andrey_core.search.fci import fci
 from andrey_core.search.gfci import gfci
@@ -49,9 +54,11 @@ __all__ = [
     "PluginError",
     "Queries",
     "Registration",
+    "RegressionStage",
     "Result",
     "SampleSizeWarning",
     "Score",
+    "Stability",
     "Status",
     "Table",
     "UntestableError",
@@ -61,7 +68,11 @@ __all__ = [
     "fci",
     "gfci",
     "hookimpl",
+    "load",
+    "kernel",
     "make_test",
     "pc",
+    "stability",
+    "summing_kernel",
     "tie_ranks",
 ]

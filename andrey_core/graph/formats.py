@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from urllib.parse import quote
 
-from andrey_core.errors import InputError
+from andrey_core.errors import InputError, listing
 from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
 from andrey_core.table import Label
 
@@ -34,7 +34,14 @@ def dot_label(text: str) -> str:
 
 
 def to_dagitty(graph: Graph) -> str:
-    ids = {node: _quoted(name) for node, name in _names(graph).items()}
+    names = _names(graph)
+    # dagitty's only escape is a backslash before a quote.
+    if odd := [name for name in names.values() if re.search(r"[\x00-\x1f\x7f]|\\$", name)]:
+        raise InputError(
+            f"dagitty has no way to write {listing(odd)}: a name may not hold a control "
+            "character or end in a backslash. Rename it."
+        )
+    ids = {node: '"' + name.replace('"', '\\"') + '"' for node, name in names.items()}
     edges = [f"{ids[a]} {_DAGITTY_EDGES[text]} {ids[b]}" for a, text, b in graph.edges()]
     return _block({"cpdag": "pdag"}.get(graph.kind, graph.kind), [*ids.values(), *edges])
 

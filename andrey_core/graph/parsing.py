@@ -102,8 +102,9 @@ def _from_rows(
             raise InputError(f"Line {number} has {len(row)} cells; the header has {len(header)}.")
         cells = dict(zip(header, map(_unguarded, row)))
         a, b = (cells.get(end, "") for end in ends)
-        if not a:
-            raise InputError(f"Line {number} has no {ends[0]}.")
+        # Only our own CSV, which has marks, lists isolated nodes.
+        if not a or not (b or cells.get("target_mark") == ""):
+            raise InputError(f"Line {number} needs both a {ends[0]} and a {ends[1]}.")
         if not b:
             nodes.append(a)
             continue
@@ -115,6 +116,8 @@ def _from_rows(
                 f"Line {number} has the marks {at_a!r} and {at_b!r}. Marks: {choices}."
             )
         edges.append((a, cells.get("edge") or edge_text(marks[at_a], marks[at_b]), b))
+    if not rows:
+        raise InputError("The edge list is empty.")
     return from_edges(edges, nodes)
 
 

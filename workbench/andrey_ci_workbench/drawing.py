@@ -12,8 +12,10 @@ from andrey_core.result.atomic import write_atomically
 from andrey_core.table import label_key
 
 _FONT = "Helvetica,Arial,sans-serif"
-# Past this, layers take minutes to arrange and are too wide to read.
-_MOST_LAYERED_EDGES = 200
+# Layers show the causal order, but with more nodes their edges tangle; springs keep them apart.
+_MOST_LAYERED_NODES = 24
+# Routing more edges round the nodes takes minutes.
+_MOST_ROUTED_EDGES = 300
 
 
 @attrs.frozen(repr=False)
@@ -66,16 +68,18 @@ def picture_of(result: Result | Graph, stability: Stability | None, *, linked: b
     settings = {} if isinstance(result, Graph) else result.provenance.settings
     stability = stability or (None if isinstance(result, Graph) else result.stability)
     edges = graph.edges()
-    layered = len(edges) <= _MOST_LAYERED_EDGES
-    # Left to right, many long labels stack in columns instead of stretching the page.
-    direction = "TB" if len(graph.nodes) <= 20 else "LR"
-    spacing = "nodesep=0.35, ranksep=0.45" if direction == "TB" else "nodesep=0.16, ranksep=0.45"
-    layout = f"rankdir={direction}, {spacing}" if layered else 'overlap=scale, sep="+8"'
+    layered = len(graph.nodes) <= _MOST_LAYERED_NODES
+    routed = "true" if len(edges) <= _MOST_ROUTED_EDGES else "false"
+    layout = (
+        "nodesep=0.35, ranksep=0.55, mclimit=5"
+        if layered
+        else f'overlap=vpsc, sep="+18", esep="+5", splines={routed}, outputorder=edgesfirst'
+    )
     lines = [
         f'graph [{layout}, pack=12, pad=0.15, bgcolor=white, tooltip=" "];',
         f'node [shape=box, style="rounded,filled", fillcolor="#eef3f8", color="#5b7590", '
         f'fontname="{_FONT}", fontsize=13, height=0.36, width=0.5, margin="0.12,0.04"];',
-        'edge [dir=both, color="#26384a", penwidth=1.3, arrowsize=0.85];',
+        'edge [dir=both, color="#26384a", penwidth=1.3, arrowsize=0.9, len=1.9];',
     ]
     # Sorted, so that the order of the columns does not change the picture.
     ids = {node: f"n{i}" for i, node in enumerate(sorted(graph.nodes, key=label_key))}
@@ -89,7 +93,7 @@ def picture_of(result: Result | Graph, stability: Stability | None, *, linked: b
         style = f"arrowtail={tail}, arrowhead={head}"
         if stability:
             share = stability.frequency(a, b)
-            style += f", penwidth={0.5 + 2.1 * share**2:.2f}"
+            style += f", penwidth={0.6 + 1.8 * share**2:.2f}"
             style += ', style=dashed, color="#66788a"' if share < 0.5 else ""
         if linked:
             style += f', href="#e{i}", tooltip="Show the evidence"'

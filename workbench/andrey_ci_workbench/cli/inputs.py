@@ -21,10 +21,8 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
 
 def table_of(args: Namespace) -> Table:
     frame = read_table(args.file, **given(args, *_READING))
-    if all(dtype.is_float() for dtype in frame.dtypes):
-        # Plain arrays spare the import of the data-frame layer.
-        return as_table({column.name: column.to_numpy() for column in frame})
-    return as_table(frame)
+    # Plain arrays spare the import of the data-frame layer.
+    return as_table({column.name: column.to_numpy() for column in frame})
 
 
 def test_options(args: Namespace) -> dict[str, Any]:

@@ -34,7 +34,8 @@ class Grid:
         """Trim the names and the cells, and drop the empty rows."""
         cells = cells.select(pl.all().str.strip_chars().replace("", None))
         filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        tidy = [" ".join(name.split()) for name in names]
+        # A wrapped heading must not break "one edge a line".
+        tidy = [re.sub(r"[\s\x00-\x1f\x7f]+", " ", name).strip() for name in names]
         tidy += [""] * (cells.width - len(tidy))
         return cls(tidy, cells.filter(filled), filled.arg_true() + first_row)
 

@@ -16,12 +16,14 @@ def read_sheet(path: Path, sheet: str | None, header_row: int | None) -> Grid:
         book = CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes()))
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"No sheet {sheet!r}. Sheets: {listing(book.sheet_names)}.")
-        sheets = map(book.get_sheet_by_name, book.sheet_names if sheet is None else [sheet])
+        wanted = book.sheet_names if sheet is None else [sheet]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in wanted]
         filled = [found for found in sheets if found.height]
         if len(filled) > 1:
             titles = listing(found.name for found in filled)
             raise InputError(f"It has the sheets {titles}. Choose one with --sheet.")
-        cells = filled[0].to_python(skip_empty_area=False) if filled else []
+        # A cell such as #DIV/0! must be reported, not taken for an empty one.
+        cells = filled[0].to_python(skip_empty_area=False, preserve_errors=True) if filled else []
     except CalamineError as error:
         raise InputError(f"It cannot be read as a spreadsheet ({error}).") from None
     rows = [list(map(_text, row)) for row in cells]

@@ -59,21 +59,23 @@ def read_table(
         names = [column.name for column in found]
         labelled = _known(categorical, names)
         chosen = _choose(found, None if columns is None else _known(columns, names), drop, grid)
-        text = pl.DataFrame([column for column in chosen if column.dtype == pl.String])
+        # Polars takes names such as "*" and "^a$" for patterns, so they travel in quotes.
+        quoted = [column.alias(repr(column.name)) for column in chosen]
+        labelled = list(map(repr, labelled))
+        text = pl.DataFrame([column for column in quoted if column.dtype == pl.String])
         marks = [na] if isinstance(na, str) else list(na)
         typed = typed_columns(text, grid.rows, labelled, decimal, marks, grid.comma_likely)
-        by_name = {column.name: column for column in [*chosen, *typed]}
+        by_name = {column.name: column for column in [*quoted, *typed]}
         for name, column in by_name.items():
             refuse_infinity(column, grid.rows)
             if name in labelled:
                 by_name[name] = _as_labels(column)
+    notes = [note for column in by_name.values() if (note := _near_labels(column))]
     if indexes:
-        warnings.warn(
-            f"{file.name} has a saved index (a column with no name), which was left out.",
-            DataWarning,
-            stacklevel=2,
-        )
-    return pl.DataFrame(by_name)
+        notes.append(f"{file.name} has a saved index (a column with no name), which was left out.")
+    for note in notes:
+        warnings.warn(note, DataWarning, stacklevel=2)
+    return pl.DataFrame(dict(zip((column.name for column in chosen), by_name.values())))
 
 
 def _grid(
@@ -135,7 +137,21 @@ def _choose(
     return [by_name[name] for name in wanted]
 
 
+def _near_labels(column: pl.Series) -> str | None:
+    """A warning if two labels look like one that was typed in two ways."""
+    if column.dtype != pl.String:
+        return None
+    labels = column.drop_nulls().unique().sort()
+    plain = labels.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    if not (alike := plain.is_duplicated()).any():
+        return None
+    twins = listing(labels.filter(plain == plain.filter(alike)[0]))
+    return (
+        f"In {column.name}, {twins} count as different labels. If they are one, spell it one way."
+    )
+
+
 def _as_labels(column: pl.Series) -> pl.Series:
     if column.dtype.is_nested():
-        raise InputError(f"Column {column.name!r} holds lists or records, not labels.")
+        raise InputError(f"Column {column.name} holds lists or records, not labels.")
     return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)

@@ -14,6 +14,7 @@ _UNIT = r"^[$€£¥]\s*|\s*[%$€£¥]$"
 _NUMERAL = r"^[-+]?[\d.,' \u00a0\u202f]*\d[.,]?([eE][-+]?\d+)?$"
 _EITHER = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _LOCAL_DATE = r"^\d{1,4}[./ -](\d{1,2}|[A-Za-z]{3,9})[./ -]\d{2,4}\b|^[A-Za-z]{3,9} \d{1,2}, \d{4}"
+_DAY_FORMS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %B %Y", "%d %b %Y", "%B %d %Y", "%b %d %Y")
 
 
 def _pattern(mark: str) -> str:
@@ -31,7 +32,7 @@ def typed_columns(
     missing: Collection[str],
     comma_likely: bool,
 ) -> list[pl.Series]:
-    """The columns of `text`, typed. `rows` numbers its rows for messages."""
+    """The columns of `text`, typed. Messages quote their names as given, and `rows`."""
     marks = [*MISSING, *missing]
     text = text.select(pl.when(~pl.all().is_in(marks)).then(pl.all()))
     plain = text.select(pl.all().cast(pl.Float64, strict=False))
@@ -114,11 +115,8 @@ def _typed(column: pl.Series, numerals: pl.Series, rows: pl.Series, decimal: str
         )
     if 2 * column.str.contains(r"^\d{4}-\d\d-\d\d").sum() > column.count():
         return _times(column, rows)
-    if 2 * (dated := column.str.contains(_LOCAL_DATE)).sum() > column.count():
-        raise InputError(
-            f"Dates are read only in the form 2024-12-31: {_cell(column, dated, rows)}. Write "
-            f"them so, {advice}"
-        )
+    if 2 * column.str.contains(_LOCAL_DATE).sum() > column.count():
+        return _local_times(column, rows)
     # Numbers with units or in an unknown form would each become a category of their own.
     shaped = column.str.contains(r"^\W{0,3}\d[\d.,:' ]*\s*[^\d]{0,6}$")
     if 2 * shaped.sum() > column.count() and column.n_unique() > 20:
@@ -142,6 +140,26 @@ def _times(column: pl.Series, rows: pl.Series) -> pl.Series:
     return times.dt.replace_time_zone(None)
 
 
+def _local_times(column: pl.Series, rows: pl.Series) -> pl.Series:
+    """Dates in a local form, if only one reading fits the whole column."""
+    tidy = column.str.replace_all(r"[./ ,-]+", " ")
+    readings = [
+        times
+        for day in _DAY_FORMS
+        for clock in ("", " %H:%M", " %H:%M:%S")
+        if (times := tidy.str.to_datetime(day + clock, strict=False)).count() == column.count()
+        # A year of two digits leaves its century, and its place, open.
+        and (times.dt.year() >= 1000).all()
+    ]
+    if readings and all(times.equals(readings[0]) for times in readings):
+        return readings[0]
+    doubt = "either day first or month first" if readings else "in no one known form"
+    raise InputError(
+        f"The dates of a column are {doubt}: {_cell(column, column.is_not_null(), rows)}. "
+        "Write them as 2024-12-31, or pass --drop or --categorical for the column."
+    )
+
+
 def refuse_infinity(column: pl.Series, rows: pl.Series) -> None:
     if column.dtype.is_float() and (infinite := column.is_infinite()).any():
         raise InputError(
@@ -152,4 +170,4 @@ def refuse_infinity(column: pl.Series, rows: pl.Series) -> None:
 
 def _cell(column: pl.Series, where: pl.Series, rows: pl.Series) -> str:
     at = next(iter(where.arg_true()), 0)
-    return f"row {rows[at]} of {column.name!r} is {str(column[at])[:40]!r}"
+    return f"row {rows[at]} of {column.name} is {str(column[at])[:40]!r}"

@@ -89,6 +89,7 @@ def test_untested_pairs_say_so(data):
         "b": np.where(rows > 48, data["b"], np.nan),
     }
     result = ac.pc({**data, **gaps, "k": np.full(400, 7)}, "fisherz", missing="testwise")
+    assert result.untested_edges == [("a", "---", "b")]
     assert "no evidence" in result.explain("a", "b")
     assert "too few rows (3 rows)" in result.explain("a", "b")
     assert "no variation in k" in result.explain("a", "k")

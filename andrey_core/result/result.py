@@ -14,9 +14,9 @@ from andrey_core.citest.findings import Finding
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Status
 from andrey_core.errors import InputError
-from andrey_core.graph.graph import Graph
+from andrey_core.graph.graph import Edge, Graph
 from andrey_core.registry import installed_test
-from andrey_core.result.evidence import Evidence, index_of, pair_index
+from andrey_core.result.evidence import Evidence, Outcome, index_of, pair_index
 from andrey_core.result.frames import data_frame
 from andrey_core.result.reasons import Conflict, Reason
 from andrey_core.result.stability import Stability
@@ -109,6 +109,16 @@ class Result:
     def untestable(self) -> list[Query]:
         """The queries that had no answer. None of them removed an edge."""
         return self._untestable(None)
+
+    @property
+    def untested_edges(self) -> list[Edge]:
+        """The edges that are in the graph only because none of their queries had an answer."""
+        outcome = self.evidence.outcome
+        return [
+            (a, text, b)
+            for a, text, b in self.graph.edges()
+            if outcome[index_of(*self.positions(a, b))] == Outcome.UNTESTABLE
+        ]
 
     def untestable_between(self, a: Label, b: Label) -> list[Query]:
         """The queries of this pair that had no answer."""

@@ -68,6 +68,7 @@ def picture_of(result: Result | Graph, stability: Stability | None, *, linked: b
     settings = {} if isinstance(result, Graph) else result.provenance.settings
     stability = stability or (None if isinstance(result, Graph) else result.stability)
     edges = graph.edges()
+    untested = set(() if isinstance(result, Graph) else result.untested_edges)
     layered = len(graph.nodes) <= _MOST_LAYERED_NODES
     routed = "true" if len(edges) <= _MOST_ROUTED_EDGES else "false"
     layout = (
@@ -91,7 +92,10 @@ def picture_of(result: Result | Graph, stability: Stability | None, *, linked: b
     for i, (a, mark, b) in enumerate(edges):
         tail, head = (DOT_ENDS[end] for end in MARKS[mark])
         style = f"arrowtail={tail}, arrowhead={head}"
-        if stability:
+        if (a, mark, b) in untested:
+            # Faint and slack, so that it neither looks like evidence nor bends the layout.
+            style += ', style=dotted, color="#8c9bab", penwidth=1.1, constraint=false, len=7'
+        elif stability:
             share = stability.frequency(a, b)
             style += f", penwidth={0.6 + 1.8 * share**2:.2f}"
             style += ', style=dashed, color="#66788a"' if share < 0.5 else ""

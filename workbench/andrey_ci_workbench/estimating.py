@@ -10,7 +10,8 @@ from andrey_core import AndreyError, Answers, CITest, FisherZ, Queries, Table, m
 from andrey_core.errors import InputError
 
 _MOST_QUERIES = 20_000_000
-_SAMPLING_SECONDS = 1.0
+_SIZES_TIMED = 6
+_SECONDS_FOR_A_SIZE = 0.25
 
 
 class _TooLong(InputError):
@@ -36,20 +37,23 @@ class _Counting(FisherZ):
 
 
 def estimate_seconds(table: Table, name: str) -> tuple[float | None, str]:
-    """The seconds that `pc` takes with this test, to within a small factor, and any caveat."""
+    """The seconds that `pc` takes with this test, as an order of magnitude, and any caveat."""
     with warnings.catch_warnings(action="ignore"):
         try:
             test = make_test(name, table, missing="testwise")
             trial, note = _trial(table)
             if not trial.counts:
                 return None, "No query can be run."
+            sizes = sorted(trial.samples)[:_SIZES_TIMED]
             # The first query pays for compiling.
-            for size in sorted(trial.samples)[:3]:
+            for size in sizes[:3]:
                 sample = trial.samples[size]
                 test.ask(sample.select(np.arange(len(sample)) == len(sample) - 1), 0.05)
-            pace = {size: _pace(test, trial.samples[size]) for size in sorted(trial.samples)[:3]}
+            pace = {size: _pace(test, trial.samples[size]) for size in sizes}
         except AndreyError as error:
             return None, str(error)
+    if not note and "nonlinear" in test.detects:
+        note = "It takes several times longer if the test finds many edges that a line misses."
     return sum(n * pace.get(size, max(pace.values())) for size, n in trial.counts.items()), note
 
 
@@ -70,7 +74,7 @@ def _pace(test: CITest, sample: Queries) -> float:
     """Seconds for each query, from batches that grow until the time is spent."""
     # Neighbouring queries share their conditioning sets, as they do in a search.
     done, batch, spent = 0, 2, 0.0
-    while done < len(sample) and spent < _SAMPLING_SECONDS / 3:
+    while done < len(sample) and spent < _SECONDS_FOR_A_SIZE:
         places = np.arange(len(sample))
         queries = sample.select((places >= done) & (places < done + batch))
         start = time.perf_counter()

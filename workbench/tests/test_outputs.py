@@ -77,6 +77,15 @@ def test_every_node_and_edge_is_drawn(size):
     assert picture._repr_svg_().count('class="node"') == size + 1
 
 
+def test_an_untested_edge_does_not_look_like_evidence():
+    a, e, rare = np.random.default_rng(0).normal(size=(3, 100))
+    rare[3:] = np.nan
+    result = ac.pc({"a": a, "b": a + e, "rare": rare}, "fisherz", missing="testwise")
+    paths = [edge.find("{*}path") for edge in drawn_edges(draw(result))]
+    assert [bool(path.get("stroke-dasharray")) for path in paths] == [False, True, True]
+    assert "dotted edges (2) could not be tested" in report(result)
+
+
 def test_names_stay_text_in_pictures(result, tmp_path):
     write(result, tmp_path / "g.svg")
     write(result, tmp_path / "g.png")

@@ -72,6 +72,16 @@ def test_a_saved_index_is_left_out_with_a_warning(read, tmp_path):
         assert read_table(tmp_path / "data.parquet").to_dict(as_series=False) == TRUE
 
 
+def test_parquet_keeps_its_types(tmp_path):
+    frame = pd.DataFrame(
+        {"a": [0.5, None, 2], "n": [3, 1, 2], "k": pd.Categorical(["1", "2", "1"])}
+    )
+    frame.to_parquet(tmp_path / "data.parquet")
+    table = ac.as_table(read_table(tmp_path / "data.parquet", categorical="n"))
+    np.testing.assert_array_equal(table.values[0], frame["a"])
+    assert list(table.categories) == [1, 2]
+
+
 def test_excel_with_a_title_and_several_sheets(tmp_path):
     path = tmp_path / "book.xlsx"
     exact = pd.DataFrame({"a": [1 / 3, 1.234, 1e-20], "b": ["2,5", "3,25", None]})
@@ -152,8 +162,8 @@ def test_a_table_of_words_keeps_its_header_and_its_none(read):
 
 
 def test_names_stay_as_they_are(read):
-    names = ["*", "^a.*$", "Größe, m", 'say "hi"', "=1+1", "a --> b", "<script>"]
-    frame = pd.DataFrame(np.arange(14.0).reshape(2, 7), columns=names)
+    names = ["# of visits", "*", "^a.*$", "Größe, m", 'say "hi"', "=1+1", "a --> b", "<script>"]
+    frame = pd.DataFrame(np.arange(16.0).reshape(2, 8), columns=names)
     assert read(frame.to_csv(index=False)) == frame.to_dict("list")
     assert read(frame.to_csv(index=False, sep=";", decimal=",")) == frame.to_dict("list")
     assert list(read(frame.to_csv(index=False), columns=["Größe, m"])) == ["Größe, m"]

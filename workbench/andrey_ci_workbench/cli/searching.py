@@ -1,6 +1,7 @@
 """The commands pc, fci, gfci and cdnod."""
 
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -67,7 +68,7 @@ def _cluster(address: str | None) -> Iterator[Any]:
     except ImportError:
         raise ac.InputError("--scheduler needs Dask: run `pip install distributed`.") from None
     try:
-        client = Client(address, set_as_default=False)
+        client = Client(address, set_as_default=False, timeout=10)
     except (OSError, ValueError) as error:
         raise ac.InputError(f"No Dask scheduler answers at {address}: {error}") from None
     with client:
@@ -93,6 +94,12 @@ def _summarize(result: ac.Result) -> None:
     if untestable := sum(map(len, result.evidence.untestable)):
         parts.append(f"untestable queries: {untestable:,}")
     note("; ".join(parts) + ".")
+    if untested := result.untested_edges:
+        ends = Counter(end for a, _, b in untested for end in (a, b))
+        note(
+            f"warning: Edges that could not be tested, and are kept without evidence: "
+            f"{len(untested):,}, of which {ends.most_common(1)[0][0]!r} has {max(ends.values()):,}."
+        )
     if made.search == "cdnod":
         names = ", ".join(map(str, result.changing)) or "none"
         note(f"Mechanisms that change with {made.settings['context']}: {names}.")

@@ -14,6 +14,7 @@ from andrey_core.errors import listing
 TOP_ROWS = 200
 """The layout is judged from this many rows."""
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_COMMENT = re.compile(r"^# (?!of )")  # "# of visits" is a name.
 _INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 
 
@@ -56,7 +57,7 @@ def find_header(top: Sequence[Sequence[str]], header_row: int | None) -> tuple[i
     names = [cell.strip() for cell in top[at]]
     if names[0] == "#" and len(names) > max(used, default=0) + 1:  # As NumPy writes a header.
         del names[0]
-    names[0] = names[0].removeprefix("# ")
+    names[0] = _COMMENT.sub("", names[0])
     if header_row is None:
         _refuse_numbers(names, at)
     below = [top[i] for i in filled if i > at]
@@ -86,7 +87,7 @@ def _first_full_row(
         words_follow = not any(map(_NUMBER.fullmatch, next_cells))
         saved_index = own == filled[below] - {0} and len(own) > 1
         narrower = len(own) < len(next_cells) and not saved_index
-        comment = top[at][0].startswith("# ")
+        comment = _COMMENT.match(top[at][0])
         is_title = (narrower or comment) and words_follow
         if len(own) >= min(2, len(used)) and 2 * len(own) > len(used) and not is_title:
             return at

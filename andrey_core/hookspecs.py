@@ -25,7 +25,9 @@ class Registration:
     """Called as `factory(table, **options)`. Its keyword arguments are the test's options."""
     summary: str = ""
     """When the test fits, in one line."""
-    protocol: int = attrs.field(default=1, kw_only=True)
+    protocol: int = attrs.field(
+        default=1, kw_only=True, validator=attrs.validators.instance_of(int)
+    )
     """The version of the test protocol that the plugin was written for."""
 
 

@@ -86,9 +86,13 @@ def find_test(name: str) -> Registration:
     raise InputError(f"No test named {name!r}. {installed}")
 
 
-@cache
 def option_defaults(factory: type) -> dict[str, Any]:
     """The options of a test: its constructor's named arguments after the data."""
+    return _option_defaults(factory)
+
+
+@cache
+def _option_defaults(factory: Any) -> dict[str, Any]:
     _, *parameters = inspect.signature(factory).parameters.values()
     return {
         parameter.name: None if parameter.default is parameter.empty else parameter.default
@@ -128,7 +132,7 @@ def _load(point: EntryPoint) -> Registration:
         manager.register(point.load())
         manager.check_pending()
         offered = {test.name: test for tests in manager.hook.andrey_ci_tests() for test in tests}
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise PluginError(f"{owner} failed to load: {type(error).__name__}: {error}") from error
     if point.name not in offered:
         raise PluginError(

@@ -257,7 +257,15 @@ class CITest:
         return Queries(pairs, sets, queries.starts)
 
     def _checked(self, queries: Queries, alpha: float | None) -> Answers:
-        answers = self.answer(queries, alpha)
+        try:
+            answers = self.answer(queries, alpha)
+        except (AndreyError, CancelledError, MemoryError, Warning):
+            raise
+        except Exception as error:  # Only an overridden `answer` gets here; name its first query.
+            x, y, *given = queries.columns()[0]
+            raise self._failure(error, x, y, tuple(given)) from error
+        if not (isinstance(answers, Answers) and len(answers.p) == len(queries)):
+            raise PluginError(f"{self.name}.answer must return Answers, one for each query.")
         p, status = answers.p, answers.status
         if p.min() >= 0 and p.max() <= 1 and not status.any():
             return answers

@@ -1,0 +1,84 @@
+"""Checks that the same data gives the same answer."""
+
+import numpy as np
+
+from andrey_core.testing.conformance.subject import QUERIES, Subject, ask_each, require_same
+
+
+def symmetry(subject: Subject) -> None:
+    """Swapping x and y changes nothing."""
+    data = subject.sample()
+    require_same(
+        subject.answers(data),
+        subject.answers(data, [(y, x, given[::-1]) for x, y, given in QUERIES]),
+        "when x and y were swapped",
+        "A test that is both `cheap` and `order_free` gets its arguments in any order. Treat x and "
+        "y alike, or drop one of the two flags and the core will order them.",
+    )
+
+
+def row_order(subject: Subject) -> None:
+    """Shuffling the rows changes nothing."""
+    data = subject.sample()
+    order = np.random.default_rng(2).permutation(len(data["a"]))
+    require_same(
+        subject.answers(data),
+        subject.answers({label: values[order] for label, values in data.items()}),
+        "when the rows were shuffled",
+        "Leave `order_free` False and compute on `self.columns` or `self.ordered`, whose rows are "
+        "in a canonical order, not on `self.table`.",
+    )
+
+
+def column_order(subject: Subject) -> None:
+    """Reordering the columns changes nothing."""
+    data = subject.sample()
+    require_same(
+        subject.answers(data),
+        subject.answers({label: data[label] for label in "daecb"}),
+        "when the columns were reordered",
+        "Use a position only to look its column up. To order columns use `self.ranks`, and to seed "
+        "a stream by them, `self.rng(purpose, x, y, *given)`.",
+    )
+
+
+def units(subject: Subject) -> None:
+    """A positive scale, a shift, or new names for the categories change nothing."""
+    data = subject.sample()
+    before = subject.answers(data)
+    if subject.numeric:
+        changes = (1e300, 0.0), (1e-300, 0.0), (1.0, 1e5), (37.0, -2.0), (1e-3, 5.0)
+        scaled = {c: data[c] * scale + shift for c, (scale, shift) in zip(data, changes)}
+        fix = "Compute on `self.columns`, which are standardized without overflow."
+        require_same(before, subject.answers(scaled), "when the units were changed", fix)
+        return
+    names = np.array(["z", "x", "y"] if data["a"].dtype.kind == "U" else [40.0, -1.0, 7.0])
+    renamed = {c: names[np.unique(values, return_inverse=True)[1]] for c, values in data.items()}
+    fix = "Codes name categories: compare them for equality, and read no order or size into them."
+    require_same(before, subject.answers(renamed), "when the categories were renamed", fix)
+
+
+def seed(subject: Subject) -> None:
+    """Two tests built alike, with the default seed or a given one, agree."""
+    data = subject.sample()
+    seeded = "seed" in subject.defaults
+    for options in ({}, {"seed": 7}) if seeded else ({},):
+        require_same(
+            ask_each(subject.build(data, **options)),
+            ask_each(subject.build(data, **options)),
+            "in a second test built with the same data and seed",
+            "Draw every random number from `self.rng(purpose, x, y, *given)`, and pass a `seed` "
+            "option on to `super().__init__`.",
+        )
+
+
+def query_order(subject: Subject) -> None:
+    """An answer does not depend on what was asked before."""
+    data = subject.sample()
+    require_same(
+        subject.answers(data),
+        ask_each(subject.build(data), QUERIES[::-1])[::-1],
+        "when the queries were asked in reverse order",
+        "Keep no state between queries: call `self.rng` afresh for each, never write into "
+        "`self.columns`, and key a cache by all that its value depends on.",
+    )

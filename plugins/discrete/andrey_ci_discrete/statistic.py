@@ -1,0 +1,85 @@
+"""The statistic of one stratum's table of counts."""
+
+import math
+
+from andrey_core import kernel
+from andrey_core.arrays import Floats, Ints
+
+
+@kernel
+def stratum_statistic(
+    counts: Ints,
+    height: int,
+    width: int,
+    margins: Ints,
+    likelihood_ratio: bool,
+    thin: float,
+    log_factorials: Floats,
+) -> tuple[float, int]:
+    """The statistic and degrees of freedom of `counts[:height, :width]`; `margins` is scratch.
+
+    Empty rows and columns count for nothing. If an expected count is below `thin`, the statistic
+    is scaled so that its mean, over all tables with these margins, is the degrees of freedom.
+    """
+    for j in range(width):
+        margins[1, j] = 0
+    total = rows = columns = 0
+    least_row = least_column = len(log_factorials)
+    for i in range(height):
+        margins[0, i] = 0
+        for j in range(width):
+            margins[0, i] += counts[i, j]
+            margins[1, j] += counts[i, j]
+        if margins[0, i]:
+            total += margins[0, i]
+            rows += 1
+            least_row = min(least_row, margins[0, i])
+    for j in range(width):
+        if margins[1, j]:
+            columns += 1
+            least_column = min(least_column, margins[1, j])
+    if rows < 2 or columns < 2:
+        return 0.0, 0
+    freedom = (rows - 1) * (columns - 1)
+    scaled = least_row * least_column < thin * total
+    statistic = mean = 0.0
+    for i in range(height):
+        for j in range(width):
+            a, b = margins[0, i], margins[1, j]
+            if not (a and b):
+                continue
+            seen, expected = counts[i, j], a * b / total
+            if not likelihood_ratio:
+                statistic += (seen - expected) ** 2 / expected
+                continue
+            statistic += _deviance(seen, expected)
+            if scaled:
+                mean += _mean_deviance(a, b, total, log_factorials)
+    if scaled:
+        statistic *= freedom / mean if likelihood_ratio else (total - 1) / total
+    return statistic, freedom
+
+
+@kernel
+def _deviance(seen: int, expected: float) -> float:
+    # The linear terms sum to zero over a table, and keep each cell's share from being negative.
+    if not seen:
+        return 2 * expected
+    excess = seen - expected
+    return max(2 * (seen * math.log1p(excess / expected) - excess), 0.0)
+
+
+@kernel
+def _mean_deviance(a: int, b: int, total: int, log_factorials: Floats) -> float:
+    """A cell's mean deviance under the hypergeometric law of its count."""
+    f, expected = log_factorials, a * b / total
+    reach = 7 * math.sqrt(expected) + 10
+    low = max(0, a + b - total, int(expected - reach))
+    high = min(a, b, int(expected + reach))
+    margins = f[a] + f[b] + f[total - a] + f[total - b] - f[total]
+    chance = math.exp(margins - f[low] - f[a - low] - f[b - low] - f[total - a - b + low])
+    mean = 0.0
+    for seen in range(low, high + 1):
+        mean += chance * _deviance(seen, expected)
+        chance *= (a - seen) * (b - seen) / ((seen + 1) * (total - a - b + seen + 1))
+    return mean

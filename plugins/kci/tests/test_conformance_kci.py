@@ -1,0 +1,3 @@
+from andrey_core.testing import conformance_tests
+
+test_conformance = conformance_tests("kci")

@@ -1,0 +1,162 @@
+"""Plugins that are broken, doubled, absent or misnamed, found through real entry points."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import andrey_core as ac
+from andrey_core import registry
+
+DATA = dict(zip("abc", np.random.default_rng(0).standard_normal((3, 60))))
+PLUGIN = """
+from andrey_core import *
+
+class Outside(CITest):
+    def __init__(self, data, *, depth=2):
+        super().__init__(data)
+
+    def p_value(self, x, y, given):
+        return {answer} if given else 0.0
+
+@hookimpl
+def {hook}():
+    return [Registration({name!r}, {factory}, "for trials", protocol={protocol})]
+"""
+
+
+def plugin(name="outside", answer="0.5", protocol=1, hook="andrey_ci_tests", factory="Outside"):
+    return PLUGIN.format(name=name, answer=answer, protocol=protocol, hook=hook, factory=factory)
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Put a distribution on the import path, as pip would leave it."""
+
+    def install(source, distribution="first"):
+        folder, module = tmp_path / distribution, f"{tmp_path.name}_{distribution}"
+        info = folder / f"{distribution}-1.2.dist-info"
+        info.mkdir(parents=True)
+        (info / "METADATA").write_text(
+            f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 1.2\n"
+        )
+        (info / "entry_points.txt").write_text(f"[andrey_ci]\noutside = {module}\n")
+        (folder / f"{module}.py").write_text(source)
+        monkeypatch.syspath_prepend(folder)
+        return module
+
+    return install
+
+
+def others_work():
+    return 0 < ac.make_test("fisherz", DATA)("a", "b") < 1
+
+
+def test_outside_plugin_is_listed_and_runs(install):
+    install(plugin())
+    found = ac.available_tests()["outside"]
+    assert (found.distribution, found.version, found.summary) == ("first", "1.2", "for trials")
+    assert (found.options, found.kinds, found.error) == ({"depth": 2}, ("numeric",), None)
+    assert ac.make_test("outside", DATA, depth=3)("a", "b", ["c"]) == 0.5
+
+
+def test_using_one_test_imports_no_other(install):
+    module = install(plugin())
+    assert others_work()
+    assert module not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import absent_library", "ModuleNotFoundError: No module named 'absent_library'"),
+        ("def (", "SyntaxError"),
+        ("import sys; sys.exit('needs a licence')", "SystemExit: needs a licence"),
+        (plugin(protocol=2), "version 2 of the test protocol.*version 1. Upgrade andrey-ci"),
+        (plugin(protocol=0), "version 0 of the test protocol.*version 1. Upgrade the plugin"),
+        (plugin(protocol="'1'"), "protocol.*must be"),
+        (plugin(hook="andrey_ci_test"), "unknown hook 'andrey_ci_test'"),
+        (plugin(name="other"), "no Registration of that name"),
+        (plugin(factory="len"), "subclass of andrey_core.CITest"),
+    ],
+    ids=lambda value: str(len(value)),
+)
+def test_plugin_that_cannot_load_says_why_and_spares_the_rest(install, source, message):
+    install(source)
+    with pytest.raises(ac.PluginError, match=f"'outside' of first.*{message}") as raised:
+        ac.pc(DATA, "outside")
+    assert ac.available_tests()["outside"].error == str(raised.value)
+    assert others_work()
+
+
+def test_two_plugins_with_one_name_are_both_named(install):
+    install(plugin(), "first")
+    install(plugin(), "second")
+    with pytest.raises(ac.PluginError, match="'outside' is claimed by second and first"):
+        ac.pc(DATA, "outside")
+    assert ac.available_tests()["outside"].error
+    assert others_work()
+
+
+@pytest.mark.parametrize("search", [ac.pc, ac.fci])
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ("float('nan')", "returned nan for"),
+        ("-1", "returned -1.0 for"),
+        ("7", "returned 7.0 for"),
+        ("None", "returned nan for"),
+        ("1 / 0", "failed on"),
+    ],
+)
+def test_bad_answer_stops_the_search_and_names_the_query(install, search, answer, message):
+    install(plugin(answer=answer))
+    with pytest.raises(ac.PluginError, match=f"outside {message} '.' and '.' given '.'"):
+        search(DATA, "outside")
+
+
+@pytest.mark.parametrize(
+    ("method", "body", "message"),
+    [
+        ("answer", lambda *_: 1 / 0, "failed on '.' and '.' given nothing: ZeroDivisionError"),
+        ("answer", lambda *_: [0.5], "must return Answers"),
+        ("p_values", lambda *_: [0.5], "failed on '.' and '.' given nothing"),
+    ],
+)
+def test_bad_batch_stops_the_search_and_names_the_test(method, body, message):
+    test = type("Batched", (ac.CITest,), {method: body})(DATA)
+    with pytest.raises(ac.PluginError, match=f"Batched.*{message}"):
+        ac.pc(DATA, test)
+
+
+@pytest.mark.parametrize("name", ["rcot", "cmiknn", "normal_scores", "kci", "gpdc", "chisq", "gsq"])
+def test_known_test_that_is_absent_gives_the_way_to_install_it(name, monkeypatch):
+    monkeypatch.setattr(registry, "_entry_points", dict)
+    with pytest.raises(ac.InputError, match=r"not installed.*pip install \./plugins/") as raised:
+        ac.pc(DATA, name)
+    folder = str(raised.value).split("pip install ")[1].split("`")[0]
+    assert f"\n{name} = " in (Path(__file__).parents[1] / folder / "pyproject.toml").read_text()
+
+
+def test_misspelt_name_or_option_gives_the_choices(install):
+    install(plugin())
+    with pytest.raises(ac.InputError, match=r"No test named 'outsdie'. Installed: .*outside"):
+        ac.pc(DATA, "outsdie")
+    with pytest.raises(ac.InputError, match=r"no option 'dpeth'. Options: depth"):
+        ac.pc(DATA, "outside", test_options={"dpeth": 1})
+
+
+def test_importing_and_listing_load_no_compiler_and_no_kernel():
+    code = """
+import sys, andrey_core
+assert not [name for name in sys.modules if name.startswith("andrey_ci")]
+assert not any(test.error for test in andrey_core.available_tests().values())
+assert not {"numba", "llvmlite", "cupy", "scipy.stats"} & set(sys.modules)
+for name, module in list(sys.modules.items()):
+    if name.startswith("andrey_ci"):
+        assert not any(hasattr(value, "py_func") for value in vars(module).values()), name
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

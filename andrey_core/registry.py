@@ -9,7 +9,6 @@ from typing import Any
 import attrs
 import pluggy
 
-from andrey_core import hookspecs
 from andrey_core.errors import InputError, PluginError
 from andrey_core.hookspecs import GROUP, PROTOCOL, Registration
 
@@ -127,7 +126,7 @@ def _distribution(point: EntryPoint) -> tuple[str, str]:
 def _load(point: EntryPoint) -> Registration:
     owner = f"The test {point.name!r} of {_distribution(point)[0]}"
     manager = pluggy.PluginManager(GROUP)
-    manager.add_hookspecs(hookspecs)
+    manager.add_hookspecs(sys.modules[Registration.__module__])
     try:
         manager.register(point.load())
         manager.check_pending()

@@ -20,7 +20,7 @@ def test_fci_finds_the_marks_shared_by_all_equivalent_mags(seed):
         hidden = nodes[:n_hidden] if case % 2 else rng.permutation(nodes)[:n_hidden].tolist()
         selected = [max(set(dag) - set(hidden), key=dag.in_degree)] * n_selected
         oracle = Oracle(dag.edges, dag, hidden=hidden, selected=selected)
-        rule = ["max_p", "majority", "conservative", "sepset"][case % 4]
+        rule = ["mean_p", "max_p", "majority", "conservative", "sepset"][case % 5]
         result = ac.fci(None, oracle, n_jobs=1, collider_rule=rule)
         assert marks_of(result.graph) == pag(dag, hidden, selected), (dag.edges, hidden, selected)
         assert not result.conflicts

@@ -67,7 +67,7 @@ def test_searches_ignore_order_units_and_threads(search, name, options):
     )
 
 
-@pytest.mark.parametrize("rule", ["max_p", "majority", "conservative", "sepset"])
+@pytest.mark.parametrize("rule", ["mean_p", "max_p", "majority", "conservative", "sepset"])
 @pytest.mark.parametrize("search", [ac.pc, ac.fci, ac.gfci])
 def test_noisy_searches_ignore_order_and_chunking(search, rule, monkeypatch):
     for seed in range(8):

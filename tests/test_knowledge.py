@@ -45,7 +45,7 @@ def test_never_separated_differs_from_separated_by_nothing():
 
 
 @pytest.mark.parametrize("search", [ac.pc, ac.fci, ac.gfci])
-@pytest.mark.parametrize("rule", ["max_p", "sepset"])
+@pytest.mark.parametrize("rule", ["mean_p", "max_p", "sepset"])
 @pytest.mark.parametrize("edges", [["ba", "bc"], ["ab", "cb"]])
 def test_an_excluded_pair_changes_no_orientation(search, rule, edges):
     data, oracle = oracle_data(edges), Oracle(edges)
@@ -148,7 +148,13 @@ def test_colliders_round_a_triangle_make_no_cycle():
 
 @pytest.mark.parametrize(
     ("rule", "expected"),
-    [("max_p", "-->"), ("majority", "---"), ("conservative", "---"), ("sepset", "-->")],
+    [
+        ("mean_p", "-->"),
+        ("max_p", "-->"),
+        ("majority", "---"),
+        ("conservative", "---"),
+        ("sepset", "-->"),
+    ],
 )
 def test_collider_rules_weigh_disagreeing_sets(rule, expected):
     result = scripted("abc", {("ac", ""): 0.6, ("ac", "b"): 0.2}, collider_rule=rule)
@@ -195,7 +201,7 @@ def test_any_answers_give_a_lawful_graph_in_any_column_order(search):
         known = ac.Knowledge(
             tiers=tiers, required=required, forbidden=forbidden, not_adjacent=apart
         )
-        rule = ["max_p", "majority", "conservative", "sepset"][case % 4]
+        rule = ["mean_p", "max_p", "majority", "conservative", "sepset"][case % 5]
         options = {"knowledge": known, "collider_rule": rule, "n_jobs": 1}
         options |= {"context": "a"} if search is ac.cdnod else {}
         result = search(data, test, **options)

@@ -9,7 +9,7 @@ from shared_data import shared
 import andrey_core as ac
 from andrey_core.testing import Oracle
 
-RULES = ["max_p", "majority", "conservative", "sepset"]
+RULES = ["mean_p", "max_p", "majority", "conservative", "sepset"]
 
 
 @pytest.mark.parametrize("rule", RULES)

@@ -1,12 +1,14 @@
 """Tests on the partial correlation of transformed columns."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from andrey_core.arrays import Array, Floats, Ints
+from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
@@ -54,6 +56,22 @@ class PartialCorrelationTest(CITest):
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         return self._run(queries, self.table.n_rows)
 
+    def within_rows(self, table: Table) -> Callable[[Ints, int], Answers] | None:
+        transformed = self.transform(table)
+        if transformed is not table and transformed is not table.scored:
+            return None
+        correlations = MaskedCorrelations(table, scored=transformed is not table)
+
+        def answer(columns: Ints, rows: int) -> Answers:
+            answers, matrices = Answers.blank(len(columns)), correlations(columns, rows)
+            local = Queries.sharing([(0, 1)], range(2, columns.shape[1]))
+            query = local.pairs, local.sets, local.starts
+            _test_each(matrices, rows, *query, answers.p, answers.status)
+            answers.status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
+            return answers
+
+        return answer
+
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""
         answers = self._run(Queries.sharing([(x, y)], given), 0)
@@ -67,7 +85,7 @@ class PartialCorrelationTest(CITest):
     def _run(self, queries: Queries, rows: int) -> Answers:
         answers = Answers.blank(len(queries))
         pairs, sets, starts = queries.pairs, queries.sets, queries.starts
-        test_pairs(self.correlation, rows, pairs, sets, starts, answers.p, answers.status)
+        _test_pairs(self.correlation, rows, pairs, sets, starts, answers.p, answers.status)
         return answers
 
 
@@ -76,7 +94,7 @@ _DETERMINED = int(Status.DETERMINED)
 
 # Each set is factored once, and x is projected on it once for each run of queries that share x.
 @kernel
-def test_pairs(
+def _test_pairs(
     corr: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints, out: Floats, status: Array
 ) -> None:
     """Write each query's p-value or, if `rows` is 0, its partial correlation."""
@@ -105,3 +123,11 @@ def test_pairs(
                 out[query] = math.erfc(scale * math.log((spread + shared) / (spread - shared)))
             else:
                 out[query] = math.copysign(shared / spread, covariance)
+
+
+@kernel
+def _test_each(
+    matrices: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints, out: Floats, status: Array
+) -> None:
+    for i in range(len(matrices)):
+        _test_pairs(matrices[i], rows, pairs, sets, starts, out[i : i + 1], status[i : i + 1])

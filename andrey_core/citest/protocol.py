@@ -1,7 +1,7 @@
 """The test protocol: what a test supplies, and what the core does for every test."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from functools import cached_property
 from typing import Any
@@ -122,6 +122,14 @@ class CITest:
                 x, y = queries.pairs[span.start]
                 raise self._failure(error, x, y, given) from error
         return answers
+
+    def within_rows(self, table: Table) -> Callable[[Ints, int], Answers] | None:
+        """A shortcut for test-wise deletion on `table`, which has gaps; None if there is none.
+
+        It takes `columns[query]` (x, y, then the conditions) of queries that keep equally many
+        rows, and that number. It must answer as a test built on just those rows would.
+        """
+        return None
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The measure of dependence that `statistic` returns."""

@@ -49,6 +49,10 @@ class TestwiseDeletion(CITest):
         return self.whole.score(table)
 
     @cached_property
+    def _shortcut(self) -> Callable[[Ints, int], Answers] | None:
+        return self.whole.within_rows(self.table)
+
+    @cached_property
     def _seen_bits(self) -> Array:
         return np.packbits(~np.isnan(self.table.values), axis=1)
 
@@ -68,6 +72,16 @@ class TestwiseDeletion(CITest):
         if not gaps.all():
             answers.put(~gaps, self.whole.ask(queries.select(~gaps), alpha))
         size = queries.sets.shape[1]
+        if self._shortcut is not None:
+            at = np.flatnonzero(gaps)
+            counts = self.rows_kept(columns[at])
+            for rows in np.unique(counts).tolist():
+                alike = at[counts == rows]
+                if rows < self.rows_needed(size):
+                    answers.status[alike] = Status.TOO_FEW_ROWS
+                else:
+                    answers.put(alike, self._shortcut(columns[alike], rows))
+            return answers
         local = Queries.sharing([(0, 1)], range(2, size + 2))
         for i in np.flatnonzero(gaps):
             stop_if_interrupted()

@@ -5,10 +5,10 @@ import time
 from concurrent.futures import Future
 from typing import Any, Protocol
 
-from andrey_core import threads
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Queries
 from andrey_core.errors import InputError, PluginError
+from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
 
 Timed = tuple[Answers, float]
 
@@ -41,12 +41,12 @@ class Threads:
 
     def __init__(self, test: CITest) -> None:
         self._test = test
-        self._count = 1 if test.one_at_a_time else threads.usable_threads()
+        self._count = 1 if test.one_at_a_time else usable_threads()
         self.in_flight = self._count + (self._count > 1)
 
     def submit(self, queries: Queries, alpha: float | None, alone: bool) -> Future[Timed]:
         if self._count > 1 and not alone:
-            return threads.submit(_timed, self._test, queries, alpha)
+            return submit(_timed, self._test, queries, alpha)
         # On the calling thread the test may spread one query over the others.
         future: Future[Timed] = Future()
         future.set_result(_timed(self._test, queries, alpha))
@@ -103,5 +103,5 @@ class _Parcel:
 
 
 def _on_worker(parcel: _Parcel, queries: Queries, alpha: float | None) -> Timed:
-    with threads.thread_limit(1), threads.serial_blas:
+    with thread_limit(1), serial_blas:
         return _timed(parcel.open(), queries, alpha)

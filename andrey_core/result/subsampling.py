@@ -10,7 +10,6 @@ from typing import Any
 
 import attrs
 
-from andrey_core import threads
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.testwise import TestwiseDeletion
 from andrey_core.errors import DataWarning, InputError, require_int
@@ -21,6 +20,7 @@ from andrey_core.result.result import Result
 from andrey_core.result.stability import Stability
 from andrey_core.seeding import canonical_rows, random_stream, resolve_seed
 from andrey_core.table import Table, as_table
+from andrey_core.threads import submit, thread_limit, usable_threads
 
 _Outcome = list[Edge] | InputError
 
@@ -70,8 +70,8 @@ def stability(
         seed,
         {**options, "test_options": test_options, "n_jobs": 1, "progress": False},
     )
-    jobs = threads.usable_threads() if n_jobs is None or n_jobs == -1 else n_jobs
-    with threads.thread_limit(jobs), warnings.catch_warnings():
+    jobs = usable_threads() if n_jobs is None or n_jobs == -1 else n_jobs
+    with thread_limit(jobs), warnings.catch_warnings():
         # Findings belong to the search on the whole table, which gives each of them once.
         warnings.simplefilter("ignore", DataWarning)
         outcomes = _collect(_start(job, n_subsamples, client), Progress(progress))
@@ -140,7 +140,7 @@ def _run_on_worker(job: _Job, number: int) -> _Outcome:
 
 def _start(job: _Job, count: int, client: Any) -> list[Future[_Outcome]]:
     if client is None:
-        return [threads.submit(_run, job, number) for number in range(count)]
+        return [submit(_run, job, number) for number in range(count)]
     if not hasattr(client, "get_executor"):
         raise InputError(f"client must be a dask.distributed.Client; got {client!r}.")
     import cloudpickle

@@ -16,6 +16,9 @@ from andrey_core.search.study import Study
 
 LARGEST_CANDIDATE = 3
 """Besides the recorded set, subsets of either end's neighbours up to this size get a vote."""
+_BY_MARGIN = ("mean_p", "max_p")
+_P_FLOOR = 0.01
+"""`mean_p` averages log(p + this), so that all clear rejections count alike."""
 _TIE = 1e-9
 _BOUND = int(Status.BOUND)
 
@@ -54,7 +57,7 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
     families = Families.between(pairs, edges, busiest_first(study, degree))
     _separate_untested(study, pairs, indices, families)
 
-    ranked = options.collider_rule == "max_p" or options.collider_order == "p_value"
+    ranked = options.collider_rule in _BY_MARGIN or options.collider_order == "p_value"
     votes = _Votes(nodes[:, 1], pair_of, options.alpha)
     largest = -1
     if options.collider_rule != "sepset":
@@ -101,44 +104,40 @@ def _separate_untested(study: Study, pairs: Ints, indices: Ints, families: Famil
 
 
 class _Votes:
-    """For each triple, without and with its middle: the largest p, and how many sets separate."""
+    """For each triple, what the sets without its middle say, and what those with it say."""
 
     def __init__(self, middles: Ints, pair_of: Ints, alpha: float) -> None:
         self._alpha, self._middles = alpha, np.ascontiguousarray(middles)
         self._triples = np.argsort(pair_of)
         self._starts = np.concatenate(([0], np.bincount(pair_of).cumsum()))
-        self.state: dict[str, Array] = {
-            "best": np.zeros((len(middles), 2)),
-            "count": np.zeros((len(middles), 2), np.int64),
-        }
+        # [triple, without or with, figure]: sets, separating sets, largest p, sum of logs.
+        self.state: dict[str, Array] = {"votes": np.zeros((len(middles), 2, 4))}
 
     def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
         _vote(
             (queries.sets, queries.starts, pair_ids, answers.p, answers.status),
             (self._starts, self._triples, self._middles),
             self._alpha,
-            self.state["best"],
-            self.state["count"],
+            self.state["votes"],
         )
 
     def note(self) -> str:
         return f"{len(self._middles):,} triples"
 
     def verdicts(self, rule: str) -> Floats:
-        (p_without, p_with), (without, within) = self.state["best"].T, self.state["count"].T
-        if rule == "max_p":
-            margin = p_without - p_with
+        sets, (without, within), best, logs = self.state["votes"].T
+        if rule in _BY_MARGIN:
+            support = best if rule == "max_p" else logs / np.maximum(sets, 1)
+            margin = support[0] - support[1]
             return np.where((np.abs(margin) > _TIE) & (without + within > 0), margin, 0)
         sign = np.sign(without - within)
         if rule == "conservative":
             sign[(without > 0) & (within > 0)] = 0
-        return sign * np.where(sign > 0, p_without, 1)
+        return sign * np.where(sign > 0, best[0], 1)
 
 
 @kernel
-def _vote(
-    chunk: tuple[Array, ...], layout: tuple[Ints, ...], alpha: float, best: Floats, count: Ints
-) -> None:
+def _vote(chunk: tuple[Array, ...], layout: tuple[Ints, ...], alpha: float, votes: Floats) -> None:
     sets, starts, pair_ids, p, status = chunk
     triple_starts, triples, middles = layout
     for group in range(len(sets)):
@@ -149,5 +148,7 @@ def _vote(
                 triple, side = triples[at], 0
                 for i in range(sets.shape[1]):
                     side |= sets[group, i] == middles[triple]
-                best[triple, side] = max(best[triple, side], p[query])
-                count[triple, side] += p[query] > alpha
+                votes[triple, side, 0] += 1
+                votes[triple, side, 1] += p[query] > alpha
+                votes[triple, side, 2] = max(votes[triple, side, 2], p[query])
+                votes[triple, side, 3] += np.log1p(p[query] / _P_FLOOR)

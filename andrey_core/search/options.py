@@ -12,7 +12,7 @@ from andrey_core.errors import InputError, require_choice, require_int, require_
 from andrey_core.search.knowledge import Knowledge
 from andrey_core.seeding import resolve_seed
 
-COLLIDER_RULES = ("max_p", "majority", "conservative", "sepset")
+COLLIDER_RULES = ("mean_p", "max_p", "majority", "conservative", "sepset")
 COLLIDER_ORDERS = ("p_value", "none")
 
 
@@ -42,7 +42,7 @@ class Options:
     test_options: Mapping[str, Any] | None = None
     knowledge: Knowledge | None = None
     missing: str = "error"
-    collider_rule: str = "max_p"
+    collider_rule: str = "mean_p"
     collider_order: str = "p_value"
     seed: int | None = None
     n_jobs: int | None = None

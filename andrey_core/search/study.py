@@ -8,7 +8,6 @@ from typing import Any
 import attrs
 import numpy as np
 
-from andrey_core import threads
 from andrey_core.arrays import Bools, Ints
 from andrey_core.citest.callables import CallableTest, TestFunction
 from andrey_core.citest.findings import Finding, refuse_copies, screen
@@ -26,6 +25,7 @@ from andrey_core.search.knowledge import Constraints, Knowledge
 from andrey_core.search.marks import Marks
 from andrey_core.search.options import Options
 from andrey_core.table import Table, as_table
+from andrey_core.threads import serial_blas, thread_limit, usable_threads
 
 IndepTest = str | CITest | TestFunction | None
 
@@ -84,8 +84,8 @@ def open_study(
     """Check everything that can be checked, and hold the threads, the bar and the checkpoint."""
     with ExitStack() as stack:
         jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
-        stack.enter_context(threads.thread_limit(jobs or threads.usable_threads()))
-        stack.enter_context(threads.serial_blas)
+        stack.enter_context(thread_limit(jobs or usable_threads()))
+        stack.enter_context(serial_blas)
         test = _build_test(data, indep_test, options)
         table, extra = test.table, dict(extra or {})
         if options.alpha < test.min_p_value:

@@ -19,7 +19,7 @@ _DECAY = 0.7
 _SHARES = (0.6, 0.3, 0.1)
 """How alpha is shared by the leading products, the higher ones and the moderated ones."""
 _MOST_POLYNOMIALS = 10
-_MOST_MODERATED = 64
+_FEW_MODERATED, _MOST_MODERATED = 15, 64
 
 
 class _Features(NamedTuple):
@@ -41,8 +41,8 @@ class ResidualMethod:
     """Three tests of the products of x's and y's features, which share alpha.
 
     The product of the leading features finds monotone dependence with nearly full power, those
-    of higher degree find the rest, and the leading product times a function of each condition
-    finds an effect whose sign changes with it.
+    of higher degree find the rest, and the first few times a function of each condition find an
+    effect whose sign changes with it.
     """
 
     def __init__(self, stage: RegressionStage, n_features: int) -> None:
@@ -144,8 +144,16 @@ def _terms(
     pairs = [(i, j, i * a[1] + j * b[1]) for i in range(a[0]) for j in range(b[0])]
     leading = [(i, j, -1, 0) for i, j, degree in pairs if not degree]
     higher = [(i, j, -1, degree) for i, j, degree in pairs if 0 < degree < count]
-    moderated = [(i, j, k, 0) for i, j, _, _ in leading for k in range(n_moderators)]
-    parts = (leading, higher, moderated if len(moderated) <= _MOST_MODERATED else [])
+    moderated: list[tuple[int, int, int, int]] = []
+    for top in range(3):
+        # One side stays linear: its slope on a condition may vary with the other, as over time.
+        level = [(i, j) for i, j, degree in pairs if degree == top and not (i * a[1] and j * b[1])]
+        if len(moderated) + len(level) * n_moderators > (
+            _FEW_MODERATED if top else _MOST_MODERATED
+        ):
+            break
+        moderated += [(i, j, k, top) for i, j in level for k in range(n_moderators)]
+    parts = (leading, higher, moderated)
     total = sum(share for part, share in zip(parts, _SHARES) if part)
     terms: list[tuple[int, int, int, int]] = []
     groups = []

@@ -114,7 +114,11 @@ def _add_search(parser: argparse.ArgumentParser, name: str) -> None:
     add("--alpha", type=float, help="the level of each test (default: 0.05)")
     add("--max-depth", type=int, metavar="N", help="the most conditions in a query")
     add("--knowledge", metavar="FILE", help="Tetrad's knowledge format, .json or .toml")
-    add("--collider-rule", metavar="RULE", help="max_p (default), majority, conservative, sepset")
+    add(
+        "--collider-rule",
+        metavar="RULE",
+        help="mean_p (default), max_p, majority, conservative or sepset",
+    )
     add("--collider-order", metavar="ORDER", help="p_value (default) or none")
     add("--stability", type=int, metavar="N", help="repeat the search on N subsamples")
     add("--fraction", type=float, help="the share of the rows in a subsample (default: 0.5)")

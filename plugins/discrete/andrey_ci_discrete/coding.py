@@ -22,8 +22,8 @@ class CodedTable:
         self.codes = np.zeros(table.values.shape, np.uint16)
         bit_rows = np.where(self.levels <= MOST_BIT_LEVELS, self.levels, 0)
         self.first_bits = np.cumsum(bit_rows) - bit_rows
-        # Padded to whole vectors of 512 bits.
-        bits = np.zeros((bit_rows.sum(), -(-rows // 512) * 64), np.uint8)
+        # Padded, so that the vectorized loops have no remainder to finish word by word.
+        bits = np.zeros((bit_rows.sum(), -(-rows // 2048) * 256), np.uint8)
         for values, levels, codes, first in zip(
             table.values, distinct, self.codes, self.first_bits
         ):

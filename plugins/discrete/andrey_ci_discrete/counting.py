@@ -7,10 +7,11 @@ import numpy as np
 from andrey_ci_discrete.statistic import stratum_statistic
 from andrey_core import kernel
 from andrey_core.arrays import Array, Floats, Ints
+from andrey_core.jit import inline_kernel
 
 MOST_BIT_LEVELS = 16
 _MOST_BIT_STRATA = 256
-_MOST_BIT_CELLS = 1024
+_MOST_BIT_CELLS = 4096
 """Each cell is a pass over rows / 64 words; past this many, one pass over the rows is quicker."""
 _THIN = 5.0
 
@@ -80,7 +81,7 @@ def _ones(word: np.uint64) -> np.uint64:
     return (word * u(0x0101010101010101)) >> u(56)
 
 
-@kernel
+@inline_kernel
 def _mask_strata(bits: Array, first_bits: Ints, levels: Ints, given: Ints, masks: Array) -> int:
     """Fill `masks` with the rows of each stratum that occurs. Returns how many; 0 if too many."""
     count, words = 1, bits.shape[1]
@@ -105,18 +106,21 @@ def _mask_strata(bits: Array, first_bits: Ints, levels: Ints, given: Ints, masks
     return count
 
 
-@kernel
+@inline_kernel
 def _count_bits(
     masks: Array, stratum: int, bits: Array, x: int, height: int, y: int, width: int, counts: Ints
 ) -> None:
-    mask = masks[stratum]
+    # Three levels of y share a pass; at the edge the last stands in for the missing ones.
     for i in range(height):
-        a = bits[x + i]
-        for j in range(width):
-            b, total = bits[y + j], np.uint64(0)
-            for w in range(len(mask)):
-                total += _ones(mask[w] & a[w] & b[w])
-            counts[i, j] = total
+        for j in range(0, width, 3):
+            j1, j2 = min(j + 1, width - 1), min(j + 2, width - 1)
+            n0 = n1 = n2 = np.uint64(0)
+            for w in range(bits.shape[1]):
+                chosen = masks[stratum, w] & bits[x + i, w]
+                n0 += _ones(chosen & bits[y + j, w])
+                n1 += _ones(chosen & bits[y + j1, w])
+                n2 += _ones(chosen & bits[y + j2, w])
+            counts[i, j], counts[i, j1], counts[i, j2] = n0, n1, n2
 
 
 @kernel

@@ -2,11 +2,11 @@
 
 import math
 
-from andrey_core import kernel
 from andrey_core.arrays import Floats, Ints
+from andrey_core.jit import inline_kernel
 
 
-@kernel
+@inline_kernel
 def stratum_statistic(
     counts: Ints,
     height: int,
@@ -60,7 +60,7 @@ def stratum_statistic(
     return statistic, freedom
 
 
-@kernel
+@inline_kernel
 def _deviance(seen: int, expected: float) -> float:
     # The linear terms sum to zero over a table, and keep each cell's share from being negative.
     if not seen:
@@ -69,7 +69,7 @@ def _deviance(seen: int, expected: float) -> float:
     return max(2 * (seen * math.log1p(excess / expected) - excess), 0.0)
 
 
-@kernel
+@inline_kernel
 def _mean_deviance(a: int, b: int, total: int, log_factorials: Floats) -> float:
     """A cell's mean deviance under the hypergeometric law of its count."""
     f, expected = log_factorials, a * b / total

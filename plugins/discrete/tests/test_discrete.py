@@ -41,7 +41,8 @@ def test_unconditional_p_value_equals_scipys(name, levels, rows):
 # Few cells are counted from bits; many strata, many cells or many levels from sorted rows.
 @BOTH
 @pytest.mark.parametrize(
-    "levels", [(2, 3, 2), (3, 3, 4, 3, 2), (2, 2, 7, 7, 7), (9, 9, 5, 5), (20, 3, 2), (2, 3, 30, 2)]
+    "levels",
+    [(2, 3, 2), (3, 3, 4, 3, 2), (2, 2, 7, 7, 7), (16, 16, 5, 5), (20, 3, 2), (2, 3, 30, 2)],
 )
 def test_textbook_sum_equals_scipys_over_the_strata_that_occur(name, levels):
     data = skewed(700, levels, 1)

@@ -1,5 +1,6 @@
 """Names for the array types in signatures, and the way between NumPy and CuPy."""
 
+import math
 import sys
 from typing import Any
 
@@ -10,6 +11,14 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Array = NDArray[Any]
+
+
+def aligned(shape: tuple[int, ...], dtype: Any = np.float64, xp: Any = np) -> Any:
+    """An empty array that starts on a cache line, so that vector loads do not straddle two."""
+    if xp is not np:
+        return xp.empty(shape, dtype)
+    raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
 def is_host(array: Any) -> bool:

@@ -45,7 +45,10 @@ def test_the_core_imports_only_earlier_layers():
 
 
 def test_no_core_modules_import_each_other_as_they_load():
-    needs = {module_of(p): {module for module, _, early in imports(p) if early} for p in CORE}
+    needs = {
+        module_of(p): {module for module, _, early in imports(p) if early} - {module_of(p)}
+        for p in CORE
+    }
     assert len(list(TopologicalSorter(needs).static_order())) >= len(CORE)
 
 

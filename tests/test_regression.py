@@ -6,6 +6,7 @@ from scipy.interpolate import BSpline
 import andrey_core as ac
 from andrey_core.citest.regression import inner, orthonormalize, remove, shapes
 from andrey_core.ranks import double_ranks, sorting_order
+from andrey_core.testing.simulate import simulate_query
 
 
 @pytest.mark.parametrize("samples", [30, 1500, 40_001])
@@ -54,3 +55,15 @@ def test_the_residual_recovers_the_noise(effect):
     scores = stage.residual_scores(5, (0, 1, 2, 3, 4))
     assert np.corrcoef(scores, e)[0, 1] > 0.96
     assert stage.residual_scores(5, (0, 1, 2, 3, 4)) is scores
+
+
+@pytest.mark.parametrize(
+    "family", ["tied conditions", "zero-inflated conditions", "heavy conditions"]
+)
+def test_the_basis_is_orthonormal_on_awkward_conditions(family):
+    rng = np.random.default_rng(3)
+    for _ in range(100):
+        n_given = int(rng.integers(1, 5))
+        table = ac.as_table(simulate_query(family, int(rng.integers(40, 800)), n_given, rng))
+        rows = ac.RegressionStage(table).basis(tuple(range(2, 2 + n_given))).rows
+        np.testing.assert_allclose(rows @ rows.T, np.eye(len(rows)), atol=2e-5)

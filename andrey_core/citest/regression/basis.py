@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints
+from andrey_core.arrays import Floats, Ints, aligned
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column
 from andrey_core.citest.regression.rows import inner, leverage, orthonormalize
@@ -36,7 +36,7 @@ class Basis:
             list(itertools.combinations(columns, 2)) if len(terms) > 0 and len(columns) < 4 else []
         )
         raw_pairs = [(a, b) for a, b in raw_pairs if not (a.categorical or b.categorical)]
-        functions = xp.empty((1 + sum(widths) + len(raw_pairs) + len(terms), rows))
+        functions = aligned((1 + sum(widths) + len(raw_pairs) + len(terms), rows), xp=xp)
         functions[0] = 1
         at = 1
         for column, width in zip(columns, widths):
@@ -57,8 +57,7 @@ class Basis:
 
     @cached_property
     def weights(self) -> Any:
-        """`1 / sqrt(1 - leverage)`, which restores the variance that fitting took."""
-        return 1 / self._xp.sqrt(self._xp.maximum(1 - self.leverage, 1e-6))
+        return restoring_weights(self.leverage)
 
     @cached_property
     def moderators(self) -> Any:
@@ -93,6 +92,14 @@ class Basis:
         factors = self._stacked()[self._xp.asarray(used)]
         squares = factors * factors
         return factors, wanted[np.ix_(used, used)] / np.maximum(inner(squares, squares), 1e-9)
+
+
+def restoring_weights(leverage: Any) -> Any:
+    """`1 / sqrt(1 - leverage)`, which restores the variance that fitting took from a residual.
+
+    It is 0 for a row that is fitted exactly, whose residual is only rounding.
+    """
+    return (leverage < 1 - 1e-5) / (1 - leverage.clip(None, 1 - 1e-5)) ** 0.5
 
 
 def _describe(layout: tuple[tuple[int, bool], ...]) -> tuple[Ints, Ints]:

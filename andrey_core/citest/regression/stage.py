@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, namespace, on_host
+from andrey_core.arrays import Floats, aligned, namespace, on_host
 from andrey_core.cache import ByteCache
 from andrey_core.citest.queries import Given, Status
 from andrey_core.citest.regression import shapes
-from andrey_core.citest.regression.basis import Basis
+from andrey_core.citest.regression.basis import Basis, restoring_weights
 from andrey_core.citest.regression.column import Column
 from andrey_core.citest.regression.rows import (
     inner,
@@ -129,7 +129,7 @@ class Fit:
         if not self.lumpy:
             weights = basis.weights
             if len(self._own):
-                weights = self._xp.maximum(1 - basis.leverage - leverage(self._own), 1e-6) ** -0.5
+                weights = restoring_weights(basis.leverage + leverage(self._own))
             scaled = residual[0] * weights
             self.ranks = double_ranks(scaled, sorting_order(scaled), 1e-9 * math.sqrt(left))
 
@@ -199,9 +199,9 @@ class Fit:
         if explained < 2 * chance or self.freedom < _SPARE_ROWS + 2 * _LINK_SPLINES:
             return
         squashed = fitted[0] / self._xp.sqrt(fitted[0] * fitted[0] + 6 * explained / self._rows)
-        functions = self._xp.empty((_LINK_SPLINES, self._rows))
+        functions = aligned((_LINK_SPLINES, self._rows), xp=self._xp)
         shapes.splines(squashed, float(squashed.min()), float(squashed.max()), functions)
-        self._add(self._new(functions), residual)
+        self._add(self._new(functions[1:]), residual)  # All of them add up to a constant.
 
     def _new(self, functions: Any) -> Any:
         """An orthonormal basis of what `functions`, with values near 1, add."""

@@ -1,24 +1,29 @@
 """Neighbour counts on the CPU, for many copies of x at once."""
 
+from typing import Any
+
 import numpy as np
 
-from andrey_ci_cmiknn.lanes import (
+from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
+from andrey_core import kernel
+from andrey_core.arrays import Array, Floats, Ints, aligned
+from andrey_core.jit import inline_kernel
+from andrey_core.simd import (
+    convert,
     distance,
     filled,
     largest,
-    load,
+    loader,
     maximum,
     minimum,
     smallest,
     store,
 )
-from andrey_ci_cmiknn.layout import LANES, aligned, digammas, rank_scores, trend
-from andrey_core import kernel
-from andrey_core.arrays import Floats, Ints
 from andrey_core.threads import spans, thread_map, usable_threads
 
 _PAIRS_PER_TASK = 1 << 26
 """About a tenth of a second, so that an interrupt is noticed."""
+_load = loader(LANES)
 
 
 class Cpu:
@@ -28,36 +33,50 @@ class Cpu:
 
     def count(self, x: Ints, sources: Ints, y: Ints, z: Ints, k: int) -> tuple[Ints, Floats]:
         blocks, rows, _ = sources.shape
-        copies, moments = aligned(sources.shape, x.dtype), np.zeros((2, blocks, LANES), np.int64)
-        scores = rank_scores(rows)
-        _gather(x, sources, scores[x], scores[y], copies, moments)
+        copies, below = (aligned((blocks, rows + more, LANES), x.dtype) for more in (0, 1))
+        moments, scores = np.zeros((blocks, 2, LANES), np.int64), rank_scores(rows)
+        shared = rows * rows * blocks >= 1 << 17
+
+        def prepare(part: slice) -> None:
+            out = copies[part], below[part], moments[part]
+            _gather(x, sources[part], scores, scores[y], *out)
 
         def count_rows(part: slice) -> Ints:
-            sums, joint = np.zeros((blocks, LANES), np.int64), aligned((rows + 2, LANES), x.dtype)
-            _count(copies, y, z, k, digammas(rows), part.start, part.stop, joint, sums)
+            sums, window = np.zeros((blocks, LANES), np.int64), aligned((rows + 4, LANES), np.uint8)
+            _count(copies, below, y, z, k, digammas(rows), part.start, part.stop, window, sums)
             return sums.ravel()
 
-        share = rows if rows * rows * blocks < 1 << 17 else -(-rows // usable_threads())
-        parts = spans(rows, min(share, _PAIRS_PER_TASK // (rows * blocks)))
-        return np.sum(thread_map(count_rows, parts), axis=0), trend(*moments.reshape(2, -1))
+        threads = usable_threads() if shared else 1
+        thread_map(prepare, spans(blocks, -(-blocks // threads)))
+        parts = spans(rows, min(-(-rows // threads), _PAIRS_PER_TASK // (rows * blocks)))
+        return np.sum(thread_map(count_rows, parts), 0), trend(*moments.swapaxes(0, 1)).ravel()
 
 
+# `below[block, value, lane]` counts the rows whose copy of x is less than the value.
 @kernel
-def _gather(x: Ints, sources: Ints, of_x: Ints, of_y: Ints, copies: Ints, moments: Ints) -> None:
+def _gather(
+    x: Ints, sources: Ints, scores: Ints, of_y: Ints, copies: Ints, below: Ints, moments: Ints
+) -> None:
     for block in range(len(sources)):
-        total, squares = moments[0, block], moments[1, block]
+        total, squares, counts = moments[block, 0], moments[block, 1], below[block]
+        for at in range(0, counts.size, LANES):
+            store(counts, at, filled(_load(counts, at), 0))
         for row in range(len(x)):
             for lane in range(LANES):
-                source = np.uintp(sources[block, row, lane])
-                copies[block, row, lane] = x[source]
-                product = np.int64(of_x[source]) * of_y[row]
+                value = np.uintp(x[np.uintp(sources[block, row, lane])])
+                copies[block, row, lane] = value
+                counts[value + np.uintp(1), lane] += 1
+                product = np.int64(scores[value]) * of_y[row]
                 total[lane] += product
                 squares[lane] += product * product
+        for at in range(LANES, counts.size, LANES):
+            store(counts, at, _load(counts, at) + _load(counts, at - LANES))
 
 
-# A counting sort: afterwards `within[r]` rows are closer than r, and they come first in `order`.
-@kernel
-def _sort(gaps: Ints, within: Ints, order: Ints, ordered: Ints) -> None:
+# A counting sort: afterwards `within[r]` rows are closer than r, and they come first in `near`,
+# whose two lines are each one's gap and its offset in a block of copies.
+@inline_kernel
+def _sort(gaps: Ints, within: Ints, near: Ints) -> None:
     for r in range(len(within)):
         within[r] = 0
     for j in range(len(gaps)):
@@ -70,23 +89,75 @@ def _sort(gaps: Ints, within: Ints, order: Ints, ordered: Ints) -> None:
         slot = np.uintp(gaps[j] + 1)
         at = np.uintp(within[slot])
         within[slot] = at + 1
-        order[at], ordered[at] = j, gaps[j]
+        near[0, at], near[1, at] = gaps[j], j * LANES
+
+
+@inline_kernel
+def _count_below(window: Array, count: int, limit: Any, zero: Any) -> Any:
+    """How many of the first `count` rows, a multiple of 4, are below `limit` in each lane."""
+    total, bound = zero, convert(limit, window)
+    for first in range(0, count, 4 * 255):  # A byte counts to 255.
+        a = b = c = d = filled(bound, 0)
+        for at in range(first * LANES, min(first + 4 * 255, count) * LANES, 4 * LANES):
+            a = a - (_load(window, at) < bound)
+            b = b - (_load(window, at + LANES) < bound)
+            c = c - (_load(window, at + 2 * LANES) < bound)
+            d = d - (_load(window, at + 3 * LANES) < bound)
+        total = total + convert(a, zero) + convert(b, zero) + convert(c, zero) + convert(d, zero)
+    return total
+
+
+# eps, the k-th distance, is the largest radius with at most k rows strictly inside (the row itself
+# counts). Its bits are found from the top, eight at a time: distances are cut down to a byte's
+# window above what is known, so that each trial reads 64 lanes in one load.
+@inline_kernel
+def _radius(
+    copies: Ints, centre: Any, near: Ints, within: Ints, k: int, low: int, bits: int, window: Array
+) -> Any:
+    rows, zero = len(copies), filled(centre, 0)
+    eps = filled(centre, low)
+    while bits:
+        shift = (bits - 1) & ~7
+        found, ready, highest = zero, 0, np.int64(largest(eps))
+        while bits > shift:
+            bits -= 1
+            trial = found + (1 << (bits - shift))
+            count = (within[min(highest + (np.int64(largest(trial)) << shift), rows)] + 3) & ~3
+            for at in range(np.uintp(ready), np.uintp(min(count, rows))):
+                apart = maximum(distance(_load(copies, near[1, at]), centre), near[0, at])
+                step = minimum(maximum((apart - eps) >> shift, 0), 255)
+                store(window, at * np.uintp(LANES), convert(step, window))
+            ready = max(ready, count)
+            crowded = filled(zero, k) < _count_below(window, count, trial, zero)
+            found = maximum(found, trial - (trial & crowded))
+        eps = eps + (found << shift)
+    return eps
 
 
 # Only x differs between lanes. So each row sorts the others once by their distance in (y, z) and
-# in z, which makes k_yz and k_z look-ups, and lets a count within a radius read only a prefix.
-# The k-th distance, eps, is the largest radius with at most k rows strictly inside (the row itself
-# counts). It is found by bisection, within a bracket guessed from the block before.
+# in z. Then k_yz and k_z are look-ups, and a count within a radius reads only a prefix; or, for
+# k_xz, the suffix if that is shorter. The range of eps is guessed from the block before.
 @kernel
 def _count(
-    x: Ints, y: Ints, z: Ints, k: int, psi: Ints, start: int, stop: int, joint: Ints, sums: Ints
+    x: Ints,
+    below: Ints,
+    y: Ints,
+    z: Ints,
+    k: int,
+    psi: Ints,
+    start: int,
+    stop: int,
+    window: Array,
+    sums: Ints,
 ) -> None:
     rows = len(y)
-    gap_z, gap_yz = np.empty_like(y), np.empty_like(y)
-    near_z, near_yz = np.empty_like(y), np.empty_like(y)
-    order_z, order_yz = np.empty(rows, np.int32), np.empty(rows, np.int32)
+    gap_z, gap_yz = np.empty(rows, y.dtype), np.empty(rows, y.dtype)
+    near_z, near_yz = np.empty((2, rows), np.int32), np.empty((2, rows), np.int32)
     within_z, within_yz = np.empty(rows + 2, np.int32), np.empty(rows + 2, np.int32)
-    usual_low, usual_high = 1.0, 2.0
+    lanes = np.empty((2, LANES), y.dtype)
+    for at in range(rows * LANES, window.size, LANES):
+        store(window, at, filled(_load(window, at), 255))
+    usual_least, usual_most = 1.0, 2.0
     for i in range(start, stop):
         for j in range(rows):
             gap_z[j] = 0
@@ -97,61 +168,44 @@ def _count(
         own = y[i]
         for j in range(rows):
             gap_yz[j] = max(gap_z[j], abs(y[j] - own))
-        _sort(gap_z, within_z, order_z, near_z)
-        _sort(gap_yz, within_yz, order_yz, near_yz)
-        floor = np.int64(near_yz[k])
-        low, high = int(floor * usual_low), int(floor * usual_high) + 2
+        if len(z) or i == start:
+            _sort(gap_z, within_z, near_z)
+        _sort(gap_yz, within_yz, near_yz)
+        floor = np.int64(near_yz[0, k])
+        least, most = int(floor * usual_least), int(floor * usual_most)
         for block in range(len(x)):
             copies = x[block]
-            centre = load(copies, i)
-            zero = filled(centre, 0)
-            ready = 0
+            centre = _load(copies, i * LANES)
+            bits = 2
+            while 1 << bits < (most - least) * (1.25 if block else 1.6) + 4:
+                bits += 1
             while True:
-                low, high = max(min(low, rows - 1), floor), min(max(high, floor + 1), rows)
-                for at in range(ready, within_yz[high]):
-                    apart = distance(load(copies, order_yz[at]), centre)
-                    store(joint, at, maximum(apart, near_yz[at]))
-                ready = max(ready, within_yz[high])
-                eps, top = filled(zero, low), filled(zero, high)
-                span = high - low
-                while span:
-                    span >>= 1
-                    radius = top - ((top - eps) >> 1)
-                    even = odd = zero
-                    count = within_yz[largest(radius)]
-                    for at in range(0, count - 1, 2):
-                        even = even - (load(joint, at) < radius)
-                        odd = odd - (load(joint, at + 1) < radius)
-                    if count & 1:
-                        even = even - (load(joint, count - 1) < radius)
-                    crowded = filled(zero, k) < even + odd
-                    eps = maximum(eps, radius - (radius & crowded))
-                    top = top - ((top - radius + 1) & crowded)
-                    top = maximum(top, eps)
-                least, most = smallest(eps), largest(eps)
-                # An answer on the edge of a guessed bracket may lie beyond it.
-                if least == low and low > floor:
-                    low = floor
-                elif most == high and high < rows:
-                    high += 1 + (high >> 2)
-                else:
+                low = max(min((least + most - (1 << bits)) // 2, rows - 1), floor)
+                eps = _radius(copies, centre, near_yz, within_yz, k, low, bits, window)
+                least, most = np.int64(smallest(eps)), np.int64(largest(eps))
+                # An answer on the edge of a guessed range may lie beyond it.
+                if (least > low or low == floor) and most < low + (1 << bits) - 1:
                     break
-            margin = 2 + ((most - least) >> 2)
-            low, high = least - margin, most + margin
-            even = odd = zero
-            count = within_z[most]
-            for at in range(0, count - 1, 2):
-                apart = distance(load(copies, order_z[at]), centre)
-                even = even - (maximum(apart, near_z[at]) < eps)
-                apart = distance(load(copies, order_z[at + 1]), centre)
-                odd = odd - (maximum(apart, near_z[at + 1]) < eps)
-            if count & 1:
-                apart = distance(load(copies, order_z[count - 1]), centre)
-                even = even - (maximum(apart, near_z[count - 1]) < eps)
-            store(joint, rows, eps)
-            store(joint, rows + 1, minimum(even + odd, rows))
+                bits += 1
+            first, last = np.uintp(within_z[least]), np.uintp(within_z[most])
+            by_suffix = rows - first < last
+            inside = filled(centre, 0)
+            if by_suffix:
+                for at in range(first, np.uintp(rows)):
+                    in_x = distance(_load(copies, near_z[1, at]), centre) < eps
+                    inside = inside + (in_x & (eps - 1 < near_z[0, at]))
+            else:
+                for at in range(last):
+                    apart = distance(_load(copies, near_z[1, at]), centre)
+                    inside = inside - (maximum(apart, near_z[0, at]) < eps)
+            store(lanes, 0, eps)
+            store(lanes, LANES, inside)
             for lane in range(LANES):
-                r, k_xz = np.uintp(joint[rows, lane]), np.uintp(joint[rows + 1, lane])
-                k_z, k_yz = np.uintp(within_z[r]), np.uintp(within_yz[r])
-                sums[block, lane] += psi[k_z] - psi[k_xz] - psi[k_yz]
-        usual_low, usual_high = 0.9 * low / floor, 1.1 * high / floor
+                r, k_xz = np.int64(lanes[0, lane]), np.int64(lanes[1, lane])
+                if by_suffix:
+                    value = np.int64(copies[i, lane])
+                    k_xz += below[block, np.uintp(min(value + r, rows)), lane]
+                    k_xz -= below[block, np.uintp(max(value - r + 1, 0)), lane]
+                k_z, k_yz = np.uintp(within_z[np.uintp(r)]), np.uintp(within_yz[np.uintp(r)])
+                sums[block, lane] += psi[k_z] - psi[np.uintp(k_xz)] - psi[k_yz]
+        usual_least, usual_most = least / floor, most / floor

@@ -1,5 +1,6 @@
 """One CMIknn query: its ranks, its shuffled copies, and the early stop."""
 
+import zlib
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -35,6 +36,9 @@ class Engine:
         self._blocks = self._shuffles // LANES + 1
         self._counter = choose_counter(self._rows)
         self._ranks = Ranking(test)
+        # The shuffles differ between tables. Else the chance error of the one unconditional null
+        # distribution would be the same for every table of this length, and bias the level.
+        self._salt = zlib.crc32(self._ranks.plain(int(test.ranks.argmax())).astype("<i4").data)
         self._kept: ByteCache[Ints] = ByteCache(512 << 20)
 
     def estimate(self, x: int, y: int, given: Given) -> float:
@@ -127,7 +131,7 @@ class Engine:
             sources = np.empty((len(blocks), self._rows, LANES), self._type)
 
             def fill(block: int) -> None:
-                rng = self._test.rng(f"shuffles {block}", *given)
+                rng = self._test.rng(f"shuffles {block} {self._salt}", *given)
                 draw_block(rng, near, sources[block - blocks.start])
 
             for group in [blocks] if self._rows > 1500 else [[block] for block in blocks]:

@@ -35,11 +35,3 @@ def rank_scores(rows: int) -> Ints:
 def trend(total: Ints, squares: Ints) -> Floats:
     """The chi-squared of a sum of products of scores, from it and the sum of their squares."""
     return total.astype(np.float64) ** 2 / np.maximum(squares, 1)
-
-
-def aligned(shape: tuple[int, ...], dtype: Any) -> Ints:
-    """An empty array that starts on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
-    return raw[skip : skip + size].view(dtype).reshape(shape)

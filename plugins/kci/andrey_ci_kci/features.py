@@ -78,7 +78,6 @@ class Features:
                 return fit.status
             if not fit.lumpy:
                 points = score_table(self._table.n_rows)[fit.ranks][None] / self._width
-                points[0, fit.basis.leverage > 1 - 1e-6] = 0  # These were ranked by rounding.
         elif given and is_linear_function(self._values, column, given):
             return Status.DETERMINED
         if joint:

@@ -9,7 +9,7 @@ import numpy as np
 
 from andrey_ci_rcot.moments import product_moments, quadratic_test
 from andrey_core import ByteCache, Given, RegressionStage, Status, kernel
-from andrey_core.arrays import Floats, Ints, namespace
+from andrey_core.arrays import Floats, Ints, aligned, namespace
 from andrey_core.citest.regression import Fit, inner, orthonormalize
 from andrey_core.citest.regression.rows import over_samples
 from andrey_core.ranks import score_table
@@ -105,14 +105,14 @@ def _features(fit: Fit, count: int) -> _Features:
         squares = rows * rows * basis.weights**2
         noise = squares.copy()
         fit.remove(noise)
-        variances = xp.maximum(squares - noise, 0) / basis.weights
+        variances = xp.maximum(squares - noise, 0) * xp.sqrt(xp.maximum(1 - basis.leverage, 0))
     return _Features(rows, not fit.column.categorical, variances, basis.weights, basis.moderators)
 
 
 def _polynomials(double_ranks: Any, count: int) -> Any:
     """The normal score, then powers from 2 up of the rank scaled to [-1, 1]."""
     xp, samples = namespace(double_ranks), len(double_ranks)
-    rows = xp.empty((count, samples))
+    rows = aligned((count, samples), xp=xp)
     if xp is np:
         over_samples(_powers, samples, double_ranks, score_table(samples), rows)
     else:

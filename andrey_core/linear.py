@@ -1,12 +1,28 @@
-"""Regression on a few columns of a correlation matrix, for use inside kernels."""
+"""A correlation matrix, and regression on a few of its columns from inside a kernel."""
 
 import math
 
+import numpy as np
+
 from andrey_core.arrays import Floats, Ints
 from andrey_core.jit import inline_kernel
+from andrey_core.threads import spans, thread_map
 
 NEGLIGIBLE = 1e-12
 """A column with less than this share of its variance left is determined by its conditions."""
+
+
+def correlation_of(standardized: Floats) -> Floats:
+    """The correlations of `standardized[column, row]`; 0 throughout for a constant column."""
+    columns, rows = standardized.shape
+    # The parts depend on the shape alone, so that the number of threads does not change a sum.
+    count = min(max(1, columns * columns * rows >> 26), 8 if columns < 300 else 2)
+    blocks = [standardized[:, part] for part in spans(rows, -(-rows // count))]
+    matrix, *rest = thread_map(lambda block: block @ block.T, blocks)
+    for other in rest:
+        matrix += other
+    matrix /= rows
+    return matrix
 
 
 @inline_kernel
@@ -14,9 +30,10 @@ def project(
     corr: Floats, factor: Floats, basis: Ints, rank: int, column: int, out: Floats
 ) -> float:
     """Write a column's coordinates in the factored conditions, and return its variance left."""
-    left = corr[column, column]
+    at = np.uint32(column)  # Unsigned, so that Numba does not check for negative indices.
+    left = corr[at, at]
     for i in range(rank):
-        total = corr[basis[i], column]
+        total = corr[np.uint32(basis[i]), at]
         for j in range(i):
             total -= factor[i, j] * out[j]
         total *= factor[i, i]

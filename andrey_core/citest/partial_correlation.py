@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
+from numpy.polynomial import chebyshev
+from scipy.special import erfcx
 
 from andrey_core.arrays import Array, Floats, Ints
 from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
-from andrey_core.jit import kernel
-from andrey_core.linear import NEGLIGIBLE, factor_conditions, project
+from andrey_core.jit import kernel, summing_kernel
+from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
 
@@ -42,10 +44,7 @@ class PartialCorrelationTest(CITest):
     @cached_property
     def correlation(self) -> Floats:
         """The correlation matrix of the transformed columns."""
-        columns = self.transformed.summaries.standardized
-        matrix = columns @ columns.T
-        matrix /= self.table.n_rows
-        return matrix
+        return correlation_of(self.transformed.summaries.standardized)
 
     @cached_property
     def ranks(self) -> Ints:
@@ -54,7 +53,8 @@ class PartialCorrelationTest(CITest):
         return rank_by([-strength], self.table.labels)
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
-        return self._run(queries, self.table.n_rows)
+        answers, ranks = self._correlations(queries)
+        return _tested(answers, self.table.n_rows, ranks)
 
     def within_rows(self, table: Table) -> Callable[[Ints, int], Answers] | None:
         transformed = self.transform(table)
@@ -65,16 +65,17 @@ class PartialCorrelationTest(CITest):
         def answer(columns: Ints, rows: int) -> Answers:
             answers, matrices = Answers.blank(len(columns)), correlations(columns, rows)
             local = Queries.sharing([(0, 1)], range(2, columns.shape[1]))
-            query = local.pairs, local.sets, local.starts
-            _test_each(matrices, rows, *query, answers.p, answers.status)
+            ranks = np.empty(len(columns), np.uint16)
+            out = answers.p, answers.status, ranks
+            _correlate_each(matrices, local.pairs, local.sets, local.starts, out)
             answers.status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
-            return answers
+            return _tested(answers, rows, ranks)
 
         return answer
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""
-        answers = self._run(Queries.sharing([(x, y)], given), 0)
+        answers, _ = self._correlations(Queries.sharing([(x, y)], given))
         if answers.status[0]:
             raise self._untestable(Status.DETERMINED, x, y, given)
         return float(answers.p[0])
@@ -82,11 +83,45 @@ class PartialCorrelationTest(CITest):
     def score(self, table: Table) -> Score:
         return LinearBIC(self.transformed if table is self.table else self.transform(table))
 
-    def _run(self, queries: Queries, rows: int) -> Answers:
-        answers = Answers.blank(len(queries))
-        pairs, sets, starts = queries.pairs, queries.sets, queries.starts
-        _test_pairs(self.correlation, rows, pairs, sets, starts, answers.p, answers.status)
-        return answers
+    def _correlations(self, queries: Queries) -> tuple[Answers, Ints]:
+        """The partial correlations in place of p-values, and the rank of each query's set."""
+        answers, ranks = Answers.blank(len(queries)), np.empty(len(queries), np.uint16)
+        out = answers.p, answers.status, ranks
+        _correlate(self.correlation, queries.pairs, queries.sets, queries.starts, out)
+        return answers, ranks
+
+
+def _tested(correlations: Answers, rows: int, ranks: Ints) -> Answers:
+    """Two-sided normal tails of Fisher's z, as `erfcx(z) * exp(-z**2)`.
+
+    erfc itself would take most of a search, as it is computed one value at a time.
+    """
+    z = correlations.p
+    with np.errstate(divide="ignore", under="ignore"):
+        np.arctanh(z, out=z)
+        p = np.empty_like(z)
+        _scaled_tails(z, rows, ranks, _erfcx_series(), p)
+        p *= np.exp(z, out=z)
+    return Answers(np.minimum(p, 1, out=p), correlations.status)
+
+
+@cache
+def _erfcx_series() -> tuple[float, ...]:
+    """erfcx as a polynomial in `(4 - z) / (4 + z)`, good to 1e-12; the highest power is first."""
+    series = chebyshev.chebinterpolate(lambda t: erfcx(4 * (1 - t) / (1 + t)) / (1 + t), 19)
+    return tuple(chebyshev.cheb2poly(series)[::-1].tolist())
+
+
+@summing_kernel
+def _scaled_tails(
+    z: Floats, rows: int, ranks: Ints, series: tuple[float, ...], out: Floats
+) -> None:
+    for i in range(len(z)):
+        size = min(abs(z[i]) * math.sqrt((rows - ranks[i] - 3) / 2), 40.0)
+        t, total = (4 - size) / (4 + size), 0.0
+        for coefficient in series:
+            total = total * t + coefficient
+        out[i], z[i] = total * (1 + t), -size * size
 
 
 _DETERMINED = int(Status.DETERMINED)
@@ -94,22 +129,19 @@ _DETERMINED = int(Status.DETERMINED)
 
 # Each set is factored once, and x is projected on it once for each run of queries that share x.
 @kernel
-def _test_pairs(
-    corr: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints, out: Floats, status: Array
-) -> None:
-    """Write each query's p-value or, if `rows` is 0, its partial correlation."""
+def _correlate(corr: Floats, pairs: Ints, sets: Ints, starts: Ints, out: tuple[Array, ...]) -> None:
+    partial, status, ranks = out
     size = sets.shape[1]
     factor, basis = np.empty((size, size)), np.empty(size, np.int32)
     on_x, on_y = np.empty(size), np.empty(size)
     for group in range(len(sets)):
         rank = factor_conditions(corr, sets[group], factor, basis)
-        scale = math.sqrt(max(rows - rank - 3, 0) / 8)
-        x, left_x = -1, 0.0
-        for query in range(starts[group], starts[group + 1]):
-            if pairs[query, 0] != x:
-                x = pairs[query, 0]
+        x, left_x = np.uint32(len(corr)), 0.0
+        for query in range(np.uint32(starts[group]), np.uint32(starts[group + 1])):
+            if np.uint32(pairs[query, 0]) != x:
+                x = np.uint32(pairs[query, 0])
                 left_x = project(corr, factor, basis, rank, x, on_x)
-            y = pairs[query, 1]
+            y, ranks[query] = np.uint32(pairs[query, 1]), rank
             left_y = project(corr, factor, basis, rank, y, on_y)
             if left_x < NEGLIGIBLE or left_y < NEGLIGIBLE:
                 status[query] = _DETERMINED
@@ -117,17 +149,12 @@ def _test_pairs(
             covariance = corr[x, y]
             for i in range(rank):
                 covariance -= on_x[i] * on_y[i]
-            spread = math.sqrt(left_x * left_y)
-            shared = min(abs(covariance), spread)
-            if rows:
-                out[query] = math.erfc(scale * math.log((spread + shared) / (spread - shared)))
-            else:
-                out[query] = math.copysign(shared / spread, covariance)
+            partial[query] = max(-1.0, min(covariance / math.sqrt(left_x * left_y), 1.0))
 
 
 @kernel
-def _test_each(
-    matrices: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints, out: Floats, status: Array
+def _correlate_each(
+    matrices: Floats, pairs: Ints, sets: Ints, starts: Ints, out: tuple[Array, ...]
 ) -> None:
     for i in range(len(matrices)):
-        _test_pairs(matrices[i], rows, pairs, sets, starts, out[i : i + 1], status[i : i + 1])
+        _correlate(matrices[i], pairs, sets, starts, (out[0][i:], out[1][i:], out[2][i:]))

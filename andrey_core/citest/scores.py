@@ -10,7 +10,7 @@ from scipy.special import ndtr, xlogy
 
 from andrey_core.arrays import Floats, Ints
 from andrey_core.jit import kernel
-from andrey_core.linear import NEGLIGIBLE, factor_conditions, project
+from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.summaries import summarize
 from andrey_core.table import Table
 
@@ -36,7 +36,7 @@ class _GaussianBIC:
         self._blocks = [list(range(a, b)) for a, b in zip(self._starts, self._starts[1:])]
         self._gappy = features.has_gaps[self._starts[:-1]]
         self._any_gaps = bool(self._gappy.any())
-        self._corr = _correlation(features.summaries.standardized)
+        self._corr = correlation_of(features.summaries.standardized)
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         given = [feature for parent in parents for feature in self._blocks[parent]]
@@ -55,7 +55,7 @@ class _GaussianBIC:
         width, rows = values.shape
         out = np.array([-np.inf])
         if rows > 2 * width + 2:
-            corr = _correlation(summarize(values).standardized)
+            corr = correlation_of(summarize(values).standardized)
             local = np.arange(len(family), dtype=np.int32)
             starts = np.array([len(family), width], np.int32)
             _gains(corr, rows, self._penalty, local, n_given, starts, np.zeros(1, np.intp), out)
@@ -112,11 +112,6 @@ class BasisBIC(_GaussianBIC):
         fit -= sum(xlogy(n, n).sum() for n in (only_x, only_y))
         free = len(neither) * (len(np.unique(x)) - 1) * (len(np.unique(y)) - 1)
         return float(2 * fit - self._penalty * max(free, 1) * math.log(len(y)))
-
-
-def _correlation(standardized: Floats) -> Floats:
-    """The correlation matrix, with zeros on the diagonal for constant columns."""
-    return standardized @ standardized.T / standardized.shape[1]
 
 
 # The gain is rows * log(det(x | parents) / det(x | parents, child)) less the penalty. Two

@@ -29,7 +29,7 @@ class Families:
     pair_ids: Ints
     """For each partner, the number of its pair in the tally."""
     twins: Ints
-    """For each partner, an earlier family that asks about the same pair, or -1."""
+    """For each partner, an earlier family that asks about the same pair, or the family count."""
 
     @classmethod
     def between(cls, pairs: Ints, edges: Ints, order: Ints) -> "Families":
@@ -40,7 +40,7 @@ class Families:
             _incidence(pairs, place, order) if pairs is not edges else (pool_starts, pools, _)
         )
         own = np.repeat(np.arange(len(order), dtype=np.int32), np.diff(starts))
-        twins = np.where(place[partners] < own, place[partners], np.int32(-1))
+        twins = np.where(place[partners] < own, place[partners], np.int32(len(order)))
         return cls(len(order), order, pool_starts, pools, starts, partners, ids, twins)
 
     @classmethod
@@ -50,7 +50,7 @@ class Families:
         starts = np.searchsorted(pairs[:, 0], columns).astype(np.int32)
         ids = np.arange(len(pairs), dtype=np.int32)
         partners = np.ascontiguousarray(pairs[:, 1])
-        no_twins = np.full_like(ids, -1)
+        no_twins = np.full_like(ids, n_columns)
         return cls(
             n_columns, columns[:-1], 0 * columns, columns[:0], starts, partners, ids, no_twins
         )
@@ -68,7 +68,7 @@ class Families:
             np.arange(len(ids) + 1, dtype=np.int32),
             pairs[ids, 1],
             ids,
-            np.full(len(ids), -1, np.int32),
+            np.full_like(ids, len(ids)),
         )
 
     @cached_property
@@ -174,6 +174,7 @@ def _enumerate(
         latest = -1
         for word in range(len(holding)):
             holding[word] = ~np.uint64(0)
+        holding[-1] = (one << np.uint64(len(anchors) & 63)) - one
         for i in range(size):
             column = pools[pool + subset[i]]
             sets[groups, i], in_set[column], latest = column, True, max(latest, tiers[column])
@@ -186,34 +187,34 @@ def _enumerate(
                 holder = (holder | 63) + 1
                 continue
             holder += int(np.log2(bits & (~bits + one)))
-            if holder < family or holder >= len(anchors):
+            if holder < family:
                 break
-            x, first = anchors[holder], partner_starts[holder]
-            for at in range(first + cursor[_OFFSET], partner_starts[holder + 1]):
-                y, pair, twin = partners[at], pair_ids[at], twins[at]
-                if not wanted[pair] or in_set[y]:
-                    continue
-                if twin >= 0 and holding[twin >> 6] >> np.uint64(twin & 63) & one:
-                    continue
-                if latest > 0 and 0 <= tiers[x] < latest and 0 <= tiers[y] < latest:
-                    continue
-                skip = False
-                if len(blocked):
-                    for row in range(blocked_starts[pair], blocked_starts[pair + 1]):
-                        skip = True
-                        for i in range(blocked.shape[1]):
-                            skip &= in_set[blocked[row, i]]
-                        if skip:
-                            break
-                if skip:
-                    continue
+            x, first, last = anchors[holder], partner_starts[holder], partner_starts[holder + 1]
+            for at in range(np.uint32(first + cursor[_OFFSET]), np.uint32(last)):
                 if count == len(ids):
                     cursor[_HOLDER], cursor[_OFFSET] = holder, at - first
                     starts[groups + 1] = count
-                    return groups + 1
-                pairs[count, 0], pairs[count, 1], ids[count] = x, y, pair
-                count += 1
-            cursor[PASSED] += partner_starts[holder + 1] - first
+                    return groups + (count > starts[groups])
+                # Every query is written and only some are kept, as a branch here is a coin toss.
+                y, pair, twin = (
+                    np.uint32(partners[at]),
+                    np.uint32(pair_ids[at]),
+                    np.uint32(twins[at]),
+                )
+                asked = holding[twin >> 6] >> np.uint64(twin & 63) & one
+                keep = wanted[pair] & ~in_set[y] & (asked == 0)
+                if latest > 0:
+                    keep &= not (0 <= tiers[x] < latest and 0 <= tiers[y] < latest)
+                if len(blocked):
+                    for row in range(blocked_starts[pair], blocked_starts[pair + 1]):
+                        inside = keep
+                        for i in range(blocked.shape[1] * keep):
+                            inside &= in_set[blocked[row, i]]
+                        keep &= not inside
+                slot = np.uint32(count)
+                pairs[slot, 0], pairs[slot, 1], ids[slot] = x, y, pair
+                count += keep
+            cursor[PASSED] += last - first
             cursor[_OFFSET] = 0
             holder += 1
         cursor[_HOLDER] = 0

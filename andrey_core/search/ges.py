@@ -90,10 +90,9 @@ class _Search:
                     continue
                 if self._undirected[y] & self._adjacent[x] & ~clique:
                     continue
-                reached = self._downstream(y, clique, x)
-                if not reached >> x & 1:
+                if not (path := self._path(y, clique, x)):
                     break
-                blocked.append((move, reached))
+                blocked.append((move, path))
             else:
                 return
             graph = self.graph.copy()
@@ -103,11 +102,11 @@ class _Search:
             self._edges += 1
             stale, changed = self._become(graph)
             stale |= self._undirected[x] & self._undirected[y]
-            # A move that a path blocked gets another look when a node on the way has changed.
-            for move, reached in blocked:
-                if reached & changed:
+            # A move that a path blocked gets another look when one of its edges may have changed.
+            for move, path in blocked:
+                if (path & changed).bit_count() > 1:
                     heapq.heappush(moves, move)
-            blocked = [entry for entry in blocked if not entry[1] & changed]
+            blocked = [entry for entry in blocked if (entry[1] & changed).bit_count() < 2]
 
     def delete_edges(self) -> None:
         """The backward phase: make the best valid deletion until none gains."""
@@ -176,16 +175,26 @@ class _Search:
                 )
         return cliques
 
-    def _downstream(self, source: int, closed: int, target: int) -> int:
-        """What semi-directed paths from `source` reach outside `closed`, as far as `target`."""
-        reached = frontier = 1 << source
-        while frontier and not reached >> target & 1:
+    def _path(self, source: int, closed: int, target: int) -> int:
+        """The nodes of a semi-directed path from `source` to `target` outside `closed`, or 0."""
+        out, layers = self._out, [1 << source]
+        closed |= 1 << source
+        while frontier := layers[-1]:
             step = 0
-            for node in _members(frontier):
-                step |= self._out[node]
-            frontier = step & ~(reached | closed)
-            reached |= frontier
-        return reached
+            while frontier:
+                node = frontier.bit_length() - 1
+                frontier ^= 1 << node
+                step |= out[node]
+            if step >> target & 1:
+                path = 1 << target
+                for layer in reversed(layers):
+                    inward = self._parents[target] | self._undirected[target]
+                    target = (layer & inward).bit_length() - 1
+                    path |= 1 << target
+                return path
+            layers.append(step & ~closed)
+            closed |= step
+        return 0
 
     def _become(self, graph: Bools) -> tuple[int, int]:
         """Move to the class of `graph`. Returns the nodes whose moves, and whose edges, changed."""

@@ -13,10 +13,13 @@ the estimate, Possible-D-SEP, without losing a true member:
   sets (Claassen, Mooij and Heskes 2013). The adjacent ancestors of x all collide at x.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, product
 
-from andrey_core.arrays import Bools, Ints
+import numpy as np
+
+from andrey_core.arrays import Array, Bools, Ints
+from andrey_core.jit import kernel
 from andrey_core.result.evidence import Evidence, index_of
 
 _MOST_GUESSES = 20_000
@@ -57,8 +60,16 @@ class PossibleDSep:
         sides = [list(islice(self._adjacent_ancestors(*ends), 1000)) for ends in ((x, y), (y, x))]
         if max(map(len, sides)) == 1000 or len(sides[0]) * len(sides[1]) > _MOST_GUESSES:
             return None
-        at_x, at_y = ({self._close(frozenset(), {x, y, *b}) for b in side} for side in sides)
-        closures = {self._close(a, b) for a, b in product(at_x, at_y)}
+        nothing = np.zeros(len(self.links), bool)
+        at_x, at_y = (
+            {(c := self._close(nothing, [x, y, *base])).tobytes(): c for base in side}.values()
+            for side in sides
+        )
+        relevant = np.array(sorted(self.beyond(x, y) | self.beyond(y, x)))
+        closures = {
+            frozenset(relevant[self._close(a, b.nonzero()[0])[relevant]].tolist())
+            for a, b in product(at_x, at_y)
+        }
         found = {frozenset(self.beyond(x, y, c)) for c in closures if self.beyond(y, x, c)}
         return found - {frozenset()}
 
@@ -76,15 +87,11 @@ class PossibleDSep:
             for i, b in enumerate(rest):
                 stack.append(((*chosen, b), [c for c in rest[:i] if self._may_collide(b, x, c)]))
 
-    def _close(self, closed: frozenset[int], more: Collection[int]) -> frozenset[int]:
-        members, waiting = set(closed), set(more) - closed
-        while waiting:
-            node = waiting.pop()
-            for other in members:
-                waiting.update(self._separating(node, other) or ())
-            members.add(node)
-            waiting -= members
-        return frozenset(members)
+    def _close(self, closed: Bools, more: Sequence[int] | Ints) -> Bools:
+        members, evidence = closed.copy(), self._evidence
+        sets = evidence.separated, evidence.size, evidence.start, evidence.conditions
+        _add_with_separators(members, np.asarray(more, np.intp), sets)
+        return members
 
     def _related(self, end: int, *others: int) -> bool:
         return not any(self._marginal[index_of(end, other)] for other in others)
@@ -101,3 +108,27 @@ class PossibleDSep:
             evidence = self._evidence
             self._sets[index] = evidence.given(index) if evidence.separated[index] else None
         return self._sets[index]
+
+
+@kernel
+def _add_with_separators(members: Bools, more: Ints, sets: tuple[Array, ...]) -> None:
+    """Add `more` to a closed set of nodes, and whatever separates any two of its members."""
+    separated, size, start, conditions = sets
+    queue, count = np.empty(len(members), np.int64), 0
+    for node in range(len(members)):
+        queue[count] = node
+        count += members[node]
+    done = count
+    for node in more:
+        if not members[node]:
+            members[node], queue[count] = True, node
+            count += 1
+    while done < count:
+        for other in queue[:done]:
+            low, high = min(queue[done], other), max(queue[done], other)
+            at = high * (high - 1) // 2 + low
+            for i in range(start[at], start[at] + size[at] * separated[at]):
+                if not members[conditions[i]]:
+                    members[conditions[i]], queue[count] = True, conditions[i]
+                    count += 1
+        done += 1

@@ -170,8 +170,8 @@ def _keep(
     wanted, best_p, best_set, bound = found
     any_untestable = False
     for group in range(len(sets)):
-        for query in range(starts[group], starts[group + 1]):
-            pair = pair_ids[query]
+        for query in range(np.uint32(starts[group]), np.uint32(starts[group + 1])):
+            pair = np.uint32(pair_ids[query])
             if not wanted[pair]:
                 status[query] = 0
             elif status[query] > _BOUND:

@@ -1,8 +1,9 @@
 """What every search does first and last."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from typing import Any
 
 import attrs
@@ -25,7 +26,7 @@ from andrey_core.search.knowledge import Constraints, Knowledge
 from andrey_core.search.marks import Marks
 from andrey_core.search.options import Options
 from andrey_core.table import Table, as_table
-from andrey_core.threads import serial_blas, thread_limit, usable_threads
+from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
 
 IndepTest = str | CITest | TestFunction | None
 
@@ -40,7 +41,7 @@ class Study:
     runner: Runner
     evidence: Evidence
     varying: Bools
-    provenance: Provenance
+    provenance: Callable[[], Provenance]
     findings: tuple[Finding, ...]
 
     @property
@@ -62,7 +63,7 @@ class Study:
             raise _nothing_to_test(self.test)
         return Result(
             marks.graph(self.table.labels),
-            self.provenance,
+            self.provenance(),
             self.evidence,
             marks.reasons,
             marks.conflicts(self.table.labels),
@@ -107,10 +108,13 @@ def open_study(
             varying = ~table.constant
         for finding in findings:
             warnings.warn(finding.message, DataWarning, stacklevel=4)
-        provenance = _provenance(search, test, options, extra)
+        provenance: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
+        if table.values.size > 200_000 and usable_threads() > 1:
+            provenance = submit(provenance).result  # The digest is taken meanwhile.
         checkpoint = None
         if options.checkpoint is not None:
-            identity = {"search": search, "data": provenance.digest, **provenance.settings}
+            made = provenance()
+            identity = {"search": search, "data": made.digest, **made.settings}
             checkpoint = Checkpoint(options.checkpoint, identity)
             stack.callback(checkpoint.close)
         progress = Progress(options.progress)

@@ -2,20 +2,22 @@
 
 from collections.abc import Callable
 from functools import cached_property, update_wrapper
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar, cast
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 
-class _Kernel:
+class Kernel:
+    """A function that Numba compiles when it is first called."""
+
     def __init__(self, function: Callable[..., Any], **options: Any) -> None:
         self.py_func = function
         self._options = {"nogil": True, "error_model": "numpy", **options}
         update_wrapper(self, function)
 
     @cached_property
-    def _compiled(self) -> Any:
+    def compiled(self) -> Any:
         import numba
 
         try:
@@ -26,22 +28,27 @@ class _Kernel:
     @property
     def _numba_type_(self) -> Any:
         # Numba asks for this when one kernel calls another.
-        return self._compiled._numba_type_
+        return self.compiled._numba_type_
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return self._compiled(*args, **kwargs)
+    def __call__(self, *args: Any) -> Any:
+        return self.compiled(*args)
 
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk and release the GIL."""
-    return _Kernel(function)
+    return cast(Callable[P, R], Kernel(function))
 
 
 def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A `kernel` that may reorder floating-point sums, so that they vectorize."""
-    return _Kernel(function, fastmath={"reassoc", "contract", "nsz"})
+    return cast(Callable[P, R], Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
 
 
 def inline_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A `kernel` for the inner loop of other kernels. It may not allocate arrays."""
-    return _Kernel(function, forceinline=True, _nrt=False)
+    return cast(Callable[P, R], Kernel(function, forceinline=True, _nrt=False))
+
+
+def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A `kernel` that keeps the GIL, because it is over sooner than another thread could wake."""
+    return cast(Callable[P, R], Kernel(function, nogil=False))

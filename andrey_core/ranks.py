@@ -47,7 +47,7 @@ def sorting_order(values: Any) -> Any:
         return values.argsort()
     # NumPy sorts values several times faster than it sorts indices, so each index rides in the
     # low bits of its value. Values that differ only in those bits are rare, and are caught.
-    flat = values.reshape(-1, values.shape[-1])
+    flat = _as_rows(values)
     keys = np.empty(flat.shape, np.int64)
     _pack(flat, keys)
     keys.sort()
@@ -62,7 +62,7 @@ def double_ranks(values: Any, order: Any, tolerance: float = 0.0) -> Any:
     if is_host(values):
         shape = (-1, values.shape[-1])
         ranks = np.empty(values.shape, np.int32)
-        _rank(values.reshape(shape), order.reshape(shape), tolerance, ranks.reshape(shape))
+        _rank(_as_rows(values), order.reshape(shape), tolerance, ranks.reshape(shape))
         return ranks
     xp = namespace(values)
     ordered = values[order]
@@ -70,6 +70,12 @@ def double_ranks(values: Any, order: Any, tolerance: float = 0.0) -> Any:
     ranks = xp.empty(len(values), np.int32)
     ranks[order] = xp.searchsorted(run, run) + xp.searchsorted(run, run, side="right") - 1
     return ranks
+
+
+def _as_rows(values: Floats) -> Floats:
+    rows = values.reshape(-1, values.shape[-1]).view()
+    rows.flags.writeable = False  # Like a table's, so that each kernel is compiled once.
+    return rows
 
 
 @kernel

@@ -16,7 +16,7 @@ def test_row_algebra_equals_numpy(samples, m, k):
     a, b = rng.standard_normal((m, samples)), rng.standard_normal((k, samples))
     np.testing.assert_allclose(inner(a, b), a @ b.T, atol=1e-9)
     np.testing.assert_allclose(inner(b, b), b @ b.T, atol=1e-9)
-    basis = orthonormalize(np.vstack((b[:1], 2 * b[:1], b[1:], b.sum(axis=0))))
+    basis = orthonormalize(np.vstack((b[:1], 2 * b[:1], b[1:], b.sum(axis=0))), 0.0)
     np.testing.assert_allclose(basis @ basis.T, np.eye(k), atol=1e-9)
     expected = a - np.linalg.lstsq(b.T, a.T)[0].T @ b
     remove(a, basis)

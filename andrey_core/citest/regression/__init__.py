@@ -1,6 +1,7 @@
 """The regression stage: removes what the conditions explain, so that a test holds its level."""
 
+from andrey_core.citest.regression.fit import Fit
 from andrey_core.citest.regression.rows import inner, orthonormalize, remove
-from andrey_core.citest.regression.stage import Fit, RegressionStage, is_linear_function
+from andrey_core.citest.regression.stage import RegressionStage, is_linear_function
 
 __all__ = ["Fit", "RegressionStage", "inner", "is_linear_function", "orthonormalize", "remove"]

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints, aligned
+from andrey_core.arrays import Bools, Floats, Ints, aligned
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column
-from andrey_core.citest.regression.rows import inner, leverage, orthonormalize
+from andrey_core.citest.regression.rows import add_squares, fused, inner, orthonormalize
 
 _SEARCHED_DEGREE = 4
 
@@ -27,11 +27,10 @@ class Basis:
         self.n_splines = max(2, int(wanted))
         widths = [column.width(self.n_splines) for column in columns]
         layout: tuple[tuple[int, bool], ...] = ()
-        terms: Ints = np.empty((0, 3), np.intp)
         if len(columns) > 1:
             layout = tuple((len(column.factors), column.categorical) for column in columns)
-            terms = _interactions(layout, int(min(most_interactions, rows / 10, 2 * rows**0.4)))
-        self._layout, self._terms = layout, terms
+        self._layout, self._budget = layout, int(min(most_interactions, rows / 10, 2 * rows**0.4))
+        terms = _interactions(layout, self._budget)
         raw_pairs = (
             list(itertools.combinations(columns, 2)) if len(terms) > 0 and len(columns) < 4 else []
         )
@@ -47,8 +46,9 @@ class Basis:
             at += 1
         if len(terms):
             shapes.products(self._stacked(), terms, functions[at:])
-        self.rows = orthonormalize(functions)
-        self.leverage = leverage(self.rows)
+        self.rows = orthonormalize(functions, 0.0)
+        self.leverage = xp.zeros(rows)
+        add_squares(self.rows, self.leverage)
         self.nbytes = int(functions.nbytes)
 
     def _stacked(self) -> Any:
@@ -65,41 +65,60 @@ class Basis:
         none = self._xp.empty((0, self.rows.shape[1]))
         return self._xp.concatenate([none, *(column.moderators for column in self.columns)])
 
-    def best_product(self, residual: Any) -> tuple[float, Any]:
-        """The product of two conditions' factors, not in the basis, that best fits `residual`.
+    @cached_property
+    def steps(self) -> tuple[list[Column], Any, Any]:
+        """The conditions that a step could be in, with their orders and `Column.step_weights`."""
+        columns = [column for column in self.columns if not column.is_saturated(self.n_splines)]
+        own, shape = (
+            self.rows if len(self.columns) == 1 else None,
+            (len(columns), len(self.leverage)),
+        )
+        orders, weights = self._xp.empty(shape, np.int64), self._xp.empty(shape)
+        for i, column in enumerate(columns):
+            orders[i], weights[i] = column.order, column.step_weights(self.n_splines, own)
+        return columns, orders, weights
 
-        Returns a lower bound on the fall in squared length that it gives, and the product.
+    def best_product(self, residual: Any) -> tuple[float, tuple[Any, ...]]:
+        """The two conditions' factors whose product, not in the basis, best fits `residual`.
+
+        They follow a lower bound on the fall in squared length that it gives.
         """
         if self._candidates is None:
-            return 0.0, None
+            return 0.0, ()
         factors, weights = self._candidates
         gains = inner(factors * residual, factors) ** 2 * weights
         a, b = divmod(int(gains.argmax()), len(gains))
-        return float(gains[a, b]), factors[a] * factors[b]
+        return float(gains[a, b]), (factors[a], factors[b])
 
     @cached_property
     def _candidates(self) -> tuple[Any, Floats] | None:
-        if not self._layout:
-            return None
-        owner, degree = _describe(self._layout)
-        wanted = (owner[:, None] < owner) & (degree[:, None] + degree <= _SEARCHED_DEGREE)
-        wanted[0] = False
-        pairs = self._terms[self._terms[:, 2] == 0]
-        wanted[pairs[:, 0], pairs[:, 1]] = False
-        used = np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))
+        used, wanted = _left_out(self._layout, self._budget)
         if not len(used):
             return None
         factors = self._stacked()[self._xp.asarray(used)]
         squares = factors * factors
-        return factors, wanted[np.ix_(used, used)] / np.maximum(inner(squares, squares), 1e-9)
+        return factors, wanted / np.maximum(inner(squares, squares), 1e-9)
 
 
+@fused
 def restoring_weights(leverage: Any) -> Any:
     """`1 / sqrt(1 - leverage)`, which restores the variance that fitting took from a residual.
 
     It is 0 for a row that is fitted exactly, whose residual is only rounding.
     """
-    return (leverage < 1 - 1e-5) / (1 - leverage.clip(None, 1 - 1e-5)) ** 0.5
+    return (leverage < 1 - 1e-5) / np.sqrt(np.maximum(1 - leverage, 1e-5))
+
+
+@lru_cache(maxsize=256)
+def _left_out(layout: tuple[tuple[int, bool], ...], budget: int) -> tuple[Ints, Bools]:
+    """The factors in low-degree products that the basis lacks, and which pairs of them."""
+    (owner, degree), terms = _describe(layout), _interactions(layout, budget)
+    wanted = (owner[:, None] < owner) & (degree[:, None] + degree <= _SEARCHED_DEGREE)
+    wanted[0] = False
+    pairs = terms[terms[:, 2] == 0]
+    wanted[pairs[:, 0], pairs[:, 1]] = False
+    used = np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))
+    return used, wanted[np.ix_(used, used)]
 
 
 def _describe(layout: tuple[tuple[int, bool], ...]) -> tuple[Ints, Ints]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats
+from andrey_core.arrays import Floats, aligned
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.rows import orthonormalize
 from andrey_core.ranks import double_ranks, score_table, sorting_order
@@ -26,6 +26,7 @@ class Column:
 
     def __init__(self, table: Table, position: int, xp: Any) -> None:
         self._xp = xp
+        self._step_weights: dict[int, Any] = {}
         self._rows = rows = table.n_rows
         values = table.values[position]
         raw = table.summaries.standardized[position]
@@ -55,7 +56,7 @@ class Column:
         self.order, self.ranks, self.scores = map(xp.asarray, (order, ranks, scores))
         self.responses = xp.asarray(responses)
         """The values and the normal scores, standardized."""
-        self.nbytes = 8 * rows * (7 + (self.n_values if self.categorical else TOP_DEGREE))
+        self.nbytes = 8 * rows * (8 + (self.n_values if self.categorical else TOP_DEGREE))
 
     def indicators(self) -> Any:
         """A row for each category."""
@@ -96,7 +97,7 @@ class Column:
         bounded = xp.tanh(self.scores / 3)
         for power in range(1, len(rows)):
             xp.multiply(rows[power - 1], bounded, out=rows[power])
-        return orthonormalize(rows)[1:] * self._rows**0.5
+        return orthonormalize(rows, 0.0)[1:] * self._rows**0.5
 
     @cached_property
     def moderators(self) -> Any:
@@ -106,9 +107,18 @@ class Column:
         bounded = self._xp.tanh(self.scores)
         return ((bounded - bounded.mean()) / bounded.std())[None]
 
-    def step_weights(self, own_basis: Any) -> Any:
-        """For `shapes.best_step`, given an orthonormal basis of this column alone."""
-        left = shapes.step_weights(own_basis, self.order)
+    def step_weights(self, n_splines: int, own_basis: Any = None) -> Any:
+        """For `shapes.best_step`. `own_basis` spans this column's functions, if it is at hand."""
+        if n_splines not in self._step_weights:
+            if own_basis is None:
+                own_basis = aligned((1 + self.width(n_splines), self._rows), xp=self._xp)
+                own_basis[0] = 1
+                self.expand(n_splines, own_basis[1:])
+                own_basis = orthonormalize(own_basis, 0.0)
+            self._step_weights[n_splines] = self._weigh(shapes.step_weights(own_basis, self.order))
+        return self._step_weights[n_splines]
+
+    def _weigh(self, left: Any) -> Any:
         allowed = np.diff(self._sorted_ranks, append=0) > 0
         allowed[:_EDGE] = allowed[-1 - _EDGE :] = False
         return (self._xp.asarray(allowed) & (left > 1e-3)) / self._xp.maximum(left, 1e-3)

@@ -11,20 +11,19 @@ from andrey_core.jit import kernel, summing_kernel
 
 def splines(values: Any, low: float, high: float, out: Any) -> None:
     """Fill `out` with cubic B-splines on evenly spaced knots; they are flat past the ends."""
-    scale = (len(out) - 3) / (high - low)
     if is_host(values):
-        over_samples(_splines, len(values), values, low, high, scale, out)
+        over_samples(spline_kernel, len(values), values, low, high, out)
         return
-    xp = namespace(values)
+    xp, scale = namespace(values), (len(out) - 3) / (high - low)
     away = xp.abs((values.clip(low, high) - low) * scale + 1 - xp.arange(len(out))[:, None])
     out[:] = xp.maximum(2 - away, 0) ** 3 - 4 * xp.maximum(1 - away, 0) ** 3
 
 
 @summing_kernel
-def _splines(
-    values: Floats, low: float, high: float, scale: float, out: Floats, start: int, stop: int
+def spline_kernel(
+    values: Floats, low: float, high: float, out: Floats, start: int, stop: int
 ) -> None:
-    v = values[start:stop]
+    v, scale = values[start:stop], (len(out) - 3) / (high - low)
     for j in range(len(out)):
         row = out[j, start:stop]
         for n in range(len(v)):
@@ -39,14 +38,14 @@ def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int]:
     `weights` holds the reciprocal of what is new in the step after each place.
     """
     if is_host(residual):
-        return _best_step(residual, order, weights)
+        return step_kernel(residual, order, weights)
     gains = residual[order].cumsum() ** 2 * weights
     place = int(gains.argmax())
     return float(gains[place]), place
 
 
 @kernel
-def _best_step(residual: Floats, order: Ints, weights: Floats) -> tuple[float, int]:
+def step_kernel(residual: Floats, order: Ints, weights: Floats) -> tuple[float, int]:
     total, best, place = 0.0, 0.0, 0
     for n in range(len(order)):
         total += residual[np.uintp(order[n])]

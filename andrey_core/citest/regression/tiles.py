@@ -5,13 +5,17 @@ These walk the samples in tiles that stay in cache, three rows against four, so 
 multiply-adds share seven loads. At the edges the last row stands in for the missing ones.
 """
 
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
+from numba.extending import overload
 
 from andrey_core.arrays import Floats, Ints
-from andrey_core.jit import inline_kernel, kernel
+from andrey_core.citest.regression import rows as operations
+from andrey_core.citest.regression import shapes
+from andrey_core.jit import inline_kernel, kernel, summing_kernel
 from andrey_core.simd import filled, loader, multiply_add, store, total
 
 _WIDTH = 8 if get_host_cpu_features().get("avx512f") else 4
@@ -56,9 +60,10 @@ def _negated(like: Any, weights: Floats, i: int, j: int, k: int) -> _Four:
 
 
 @kernel
-def inner(a: Floats, b: Floats, symmetric: bool, start: int, stop: int) -> Floats:
+def inner(a: Floats, b: Floats, start: int, stop: int) -> Floats:
     """`a @ b.T` over the samples from `start` up to `stop`."""
     m, k, length = len(a), len(b), a.shape[1]
+    symmetric = m == k and a.ctypes.data == b.ctypes.data
     out = np.zeros((m + 2, k + 3))
     whole = stop - (stop - start) % _WIDTH
     for low in range(start, whole, _TILE):
@@ -140,3 +145,35 @@ def solve(rows: Floats, factor: Floats, kept: Ints, start: int, stop: int) -> No
                 weight = factor[i, i]
                 for n in range(len(target)):
                     target[n] *= weight
+
+
+@summing_kernel
+def add_squares(rows: Floats, total: Floats, start: int, stop: int) -> None:
+    own = total[start:stop]
+    for i in range(len(rows)):
+        row = rows[i, start:stop]
+        for n in range(len(row)):
+            own[n] += row[n] * row[n]
+
+
+def _when_fused(operation: Any, whole: Any) -> None:
+    @wraps(whole)
+    def choose(*args: Any) -> Any:
+        return whole
+
+    overload(operation, inline="always")(choose)
+
+
+_splines, _best_step = shapes.spline_kernel, shapes.step_kernel
+_when_fused(operations.inner, lambda a, b: inner(a, b, np.int64(0), a.shape[1]))
+_when_fused(
+    operations.subtract, lambda a, weights, b: subtract(a, weights, b, np.int64(0), a.shape[1])
+)
+_when_fused(
+    operations.solve, lambda a, factor, kept: solve(a, factor, kept, np.int64(0), a.shape[1])
+)
+_when_fused(operations.add_squares, lambda a, total: add_squares(a, total, np.int64(0), len(total)))
+_when_fused(
+    shapes.splines, lambda v, low, high, out: _splines(v, low, high, out, np.int64(0), len(v))
+)
+_when_fused(shapes.best_step, lambda residual, order, weights: _best_step(residual, order, weights))

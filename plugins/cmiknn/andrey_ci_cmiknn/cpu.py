@@ -23,6 +23,7 @@ from andrey_core.threads import spans, thread_map, usable_threads
 
 _PAIRS_PER_TASK = 1 << 26
 """About a tenth of a second, so that an interrupt is noticed."""
+_GROUP = 16
 _load = loader(LANES)
 
 
@@ -134,9 +135,34 @@ def _radius(
     return eps
 
 
-# Only x differs between lanes. So each row sorts the others once by their distance in (y, z) and
-# in z. Then k_yz and k_z are look-ups, and a count within a radius reads only a prefix; or, for
-# k_xz, the suffix if that is shorter. The range of eps is guessed from the block before.
+# k_xz less, where the suffix of `near` is the shorter to read, the count in x alone.
+@inline_kernel
+def _within_xz(copies: Ints, centre: Any, eps: Any, near: Ints, first: int, last: int) -> Any:
+    inside = filled(centre, 0)
+    if len(copies) - first < last:
+        for at in range(np.uintp(first), np.uintp(len(copies))):
+            in_x = distance(_load(copies, near[1, at]), centre) < eps
+            inside = inside + (in_x & (eps - 1 < near[0, at]))
+    else:
+        for at in range(np.uintp(last)):
+            apart = distance(_load(copies, near[1, at]), centre)
+            inside = inside - (maximum(apart, near[0, at]) < eps)
+    return inside
+
+
+@inline_kernel
+def _widen(gaps: Ints, column: Ints, own: int) -> None:
+    whole = len(gaps) - len(gaps) % LANES
+    for at in range(0, whole, LANES):
+        store(gaps, at, maximum(_load(gaps, at), distance(_load(column, at), own)))
+    for at in range(whole, len(gaps)):
+        gaps[at] = max(gaps[at], abs(column[at] - own))
+
+
+# Only x differs between lanes. So each row sorts the others once by their distance in z and in
+# (y, z). Then k_z and k_yz are look-ups, and a count within a radius reads only a prefix. A group
+# of rows goes through one block after another, so that the block stays in cache, and each row
+# guesses the range of eps from its block before.
 @kernel
 def _count(
     x: Ints,
@@ -151,61 +177,52 @@ def _count(
     sums: Ints,
 ) -> None:
     rows = len(y)
-    gap_z, gap_yz = np.empty(rows, y.dtype), np.empty(rows, y.dtype)
-    near_z, near_yz = np.empty((2, rows), np.int32), np.empty((2, rows), np.int32)
-    within_z, within_yz = np.empty(rows + 2, np.int32), np.empty(rows + 2, np.int32)
-    lanes = np.empty((2, LANES), y.dtype)
+    gaps, lanes = np.empty(rows, y.dtype), np.empty((2, LANES), y.dtype)
+    near = np.empty((_GROUP, 2, 2, rows), np.int32)
+    within, ranges = np.empty((_GROUP, 2, rows + 2), np.int32), np.empty((_GROUP, 2), np.int32)
     for at in range(rows * LANES, window.size, LANES):
         store(window, at, filled(_load(window, at), 255))
     usual_least, usual_most = 1.0, 2.0
-    for i in range(start, stop):
-        for j in range(rows):
-            gap_z[j] = 0
-        for c in range(len(z)):
-            column, own = z[c], z[c, i]
-            for j in range(rows):
-                gap_z[j] = max(gap_z[j], abs(column[j] - own))
-        own = y[i]
-        for j in range(rows):
-            gap_yz[j] = max(gap_z[j], abs(y[j] - own))
-        if len(z) or i == start:
-            _sort(gap_z, within_z, near_z)
-        _sort(gap_yz, within_yz, near_yz)
-        floor = np.int64(near_yz[0, k])
-        least, most = int(floor * usual_least), int(floor * usual_most)
+    for group in range(start, stop, _GROUP):
         for block in range(len(x)):
             copies = x[block]
-            centre = _load(copies, i * LANES)
-            bits = 2
-            while 1 << bits < (most - least) * (1.25 if block else 1.6) + 4:
-                bits += 1
-            while True:
-                low = max(min((least + most - (1 << bits)) // 2, rows - 1), floor)
-                eps = _radius(copies, centre, near_yz, within_yz, k, low, bits, window)
-                least, most = np.int64(smallest(eps)), np.int64(largest(eps))
-                # An answer on the edge of a guessed range may lie beyond it.
-                if (least > low or low == floor) and most < low + (1 << bits) - 1:
-                    break
-                bits += 1
-            first, last = np.uintp(within_z[least]), np.uintp(within_z[most])
-            by_suffix = rows - first < last
-            inside = filled(centre, 0)
-            if by_suffix:
-                for at in range(first, np.uintp(rows)):
-                    in_x = distance(_load(copies, near_z[1, at]), centre) < eps
-                    inside = inside + (in_x & (eps - 1 < near_z[0, at]))
-            else:
-                for at in range(last):
-                    apart = distance(_load(copies, near_z[1, at]), centre)
-                    inside = inside - (maximum(apart, near_z[0, at]) < eps)
-            store(lanes, 0, eps)
-            store(lanes, LANES, inside)
-            for lane in range(LANES):
-                r, k_xz = np.int64(lanes[0, lane]), np.int64(lanes[1, lane])
-                if by_suffix:
-                    value = np.int64(copies[i, lane])
-                    k_xz += below[block, np.uintp(min(value + r, rows)), lane]
-                    k_xz -= below[block, np.uintp(max(value - r + 1, 0)), lane]
-                k_z, k_yz = np.uintp(within_z[np.uintp(r)]), np.uintp(within_yz[np.uintp(r)])
-                sums[block, lane] += psi[k_z] - psi[np.uintp(k_xz)] - psi[k_yz]
-        usual_least, usual_most = least / floor, most / floor
+            for i in range(group, min(group + _GROUP, stop)):
+                slot = i - group
+                near_z, near_yz = near[slot, 0], near[slot, 1]
+                within_z, within_yz = within[slot, 0], within[slot, 1]
+                if not block:
+                    for j in range(rows):
+                        gaps[j] = 0
+                    for c in range(len(z)):
+                        _widen(gaps, z[c], z[c, i])
+                    if len(z) or group == start:
+                        _sort(gaps, within_z, near_z)
+                    _widen(gaps, y, y[i])
+                    _sort(gaps, within_yz, near_yz)
+                floor = np.int64(near_yz[0, k])
+                least = ranges[slot, 0] if block else int(floor * usual_least)
+                most = ranges[slot, 1] if block else int(floor * usual_most)
+                centre, bits = _load(copies, i * LANES), 2
+                while 1 << bits < (most - least) * (1.25 if block else 1.6) + 4:
+                    bits += 1
+                while True:
+                    low = max(min((least + most - (1 << bits)) // 2, rows - 1), floor)
+                    eps = _radius(copies, centre, near_yz, within_yz, k, low, bits, window)
+                    least, most = np.int64(smallest(eps)), np.int64(largest(eps))
+                    # An answer on the edge of a guessed range may lie beyond it.
+                    if (least > low or low == floor) and most < low + (1 << bits) - 1:
+                        break
+                    bits += 1
+                ranges[slot, 0], ranges[slot, 1] = least, most
+                usual_least, usual_most = least / floor, most / floor
+                first, last = within_z[least], within_z[most]
+                store(lanes, 0, eps)
+                store(lanes, LANES, _within_xz(copies, centre, eps, near_z, first, last))
+                for lane in range(LANES):
+                    r, k_xz = np.int64(lanes[0, lane]), np.int64(lanes[1, lane])
+                    if rows - first < last:
+                        value = np.int64(copies[i, lane])
+                        k_xz += below[block, np.uintp(min(value + r, rows)), lane]
+                        k_xz -= below[block, np.uintp(max(value - r + 1, 0)), lane]
+                    k_z, k_yz = np.uintp(within_z[np.uintp(r)]), np.uintp(within_yz[np.uintp(r)])
+                    sums[block, lane] += psi[k_z] - psi[np.uintp(k_xz)] - psi[k_yz]

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtrc
 
-from andrey_core import kernel, summing_kernel
+from andrey_core import summing_kernel
 from andrey_core.arrays import Floats, Ints, is_host, namespace, on_host
 from andrey_core.citest.regression.rows import over_samples
+from andrey_core.jit import brief_kernel
 
 _TILE = 256
 
@@ -86,7 +87,7 @@ def quadratic_test(sums: Floats, gram: Floats, scales: Floats, span: slice) -> t
 
 
 # The cumulants are traces of powers of the covariance, so no eigenvalues are needed.
-@kernel
+@brief_kernel
 def _traces(
     sums: Floats, lower: Floats, scales: Floats, start: int, stop: int
 ) -> tuple[float, float, float, float]:

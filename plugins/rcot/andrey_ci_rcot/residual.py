@@ -99,7 +99,7 @@ def _features(fit: Fit, count: int) -> _Features:
         fit.remove(rows)
         if len(rows) > 1 and basis.columns:
             fit.refine(rows, watched=1)  # A jump in the spread shows in the square.
-        rows = orthonormalize(rows, np.full(len(rows), float(samples)))
+        rows = orthonormalize(rows, float(samples))
     variances = None
     if fit.lumpy:
         squares = rows * rows * basis.weights**2

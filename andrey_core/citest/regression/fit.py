@@ -1,0 +1,174 @@
+"""One column regressed on one conditioning set."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from andrey_core.arrays import aligned, namespace
+from andrey_core.citest.queries import Status
+from andrey_core.citest.regression.basis import Basis, restoring_weights
+from andrey_core.citest.regression.column import Column
+from andrey_core.citest.regression.rows import (
+    add_squares,
+    fused,
+    inner,
+    orthonormalize,
+    remove,
+    subtract,
+)
+from andrey_core.citest.regression.shapes import best_step, splines
+from andrey_core.linear import NEGLIGIBLE
+from andrey_core.ranks import double_ranks, sorting_order
+
+SPARE_ROWS = 8
+_MOST_ADDED = 32
+_LINK_SPLINES = 7
+_FEWEST_WITNESSES = 5
+_UNIT_LENGTH = 1e3
+"""The squared length against which what is new in a function with values near 1 is judged."""
+
+
+class Fit:
+    """A column's regression: the shared basis, and functions chosen for this column alone."""
+
+    def __init__(self, column: Column, basis: Basis) -> None:
+        self.column, self.basis = column, basis
+        self._xp = namespace(basis.rows)
+        self._rows = rows = basis.rows.shape[1]
+        self._own: Any = basis.rows[:0]
+        self.freedom = rows - len(basis.rows)
+        """The rows less the functions fitted."""
+        self.status = Status.EXACT
+        """`DETERMINED` or `TOO_FEW_ROWS` if nothing is left to test."""
+        self.lumpy = column.dominated
+        """Whether the column has too few values for its residual to be ranked."""
+        self.ranks: Any = column.ranks
+        """Twice each rank, from 0, of the residual; of the column itself if it is `lumpy`."""
+        if not basis.columns:
+            return
+        if self.freedom < SPARE_ROWS:
+            self.status = Status.TOO_FEW_ROWS
+            return
+        responses = self._best_contrast() if column.categorical else column.responses
+        response, residual = _regress_the_likelier(responses, basis.rows, column.stretch)
+        left = self.refine(residual)
+        # With one condition, its own splines hold any function of the fitted values.
+        if len(basis.columns) > 1 and not column.rare and self._explains_much(left):
+            functions = aligned((_LINK_SPLINES, rows), xp=self._xp)
+            new, left = _link(response, residual, rows - left, basis.rows, self._own, functions)
+            self._keep(new)
+        if left < NEGLIGIBLE * rows and (not column.categorical or self._all_determined()):
+            self.status = Status.DETERMINED
+        # Ranking the residual of a lumpy column would turn fitting noise into a function of S.
+        spread = math.sqrt(left / rows)
+        self.lumpy |= column.gap > 0.5 * spread
+        if not self.lumpy:
+            scaled = _restored(residual, basis.leverage, self._own)
+            self.ranks = double_ranks(scaled, sorting_order(scaled), 1e-9 * spread)
+
+    def remove(self, rows: Any) -> None:
+        """Replace `rows[feature, sample]` by their residuals on all the functions fitted."""
+        remove(rows, self.basis.rows)
+        if len(self._own):
+            remove(rows, self._own)
+
+    def refine(self, residuals: Any, watched: int = 0) -> float:
+        """Add the steps and products that `residuals[watched]` calls for, and remove them.
+
+        A smooth basis cannot fit a jump, nor hold every interaction of many columns. Once one
+        function has passed the bar of chance, more are likely, and the bar is lowered. Returns
+        the squared length that is left.
+        """
+        residual, basis = residuals[watched : watched + 1], self.basis
+        stepping, orders, weights = basis.steps
+        bar = 1.2 * math.log(self._rows) + 5
+        while True:
+            left, step_gain, which, place = _scan(residual, orders, weights)
+            full = len(self._own) >= _MOST_ADDED or self.freedom <= max(SPARE_ROWS, self._rows // 3)
+            if full or self.column.rare or left < NEGLIGIBLE * 1e-3:
+                return left
+            product_gain, factors = basis.best_product(residual)
+            strength = max(step_gain, product_gain) * self.freedom / left
+            if strength <= bar:
+                return left
+            step = step_gain > product_gain
+            function = stepping[which].step(place) if step else factors[0] * factors[1]
+            self.remove(function[None])
+            new = orthonormalize(function[None], _UNIT_LENGTH)
+            # A few outliers can give a large gain; a real effect rests on many rows.
+            shares = new * residual
+            if not len(new) or shares.sum() ** 2 < _FEWEST_WITNESSES * (shares * shares).sum():
+                return left
+            remove(residuals, new)
+            self._keep(new)
+            if strength > 1.3 * bar:
+                bar = min(bar, 9)
+
+    def _best_contrast(self) -> Any:
+        """The contrast of the categories that the conditions predict best, standardized."""
+        contrasts = orthonormalize(self.column.factors.copy(), 0.0)
+        shared = inner(contrasts, self.basis.rows)
+        best = np.linalg.eigh(shared @ shared.T)[1][:, -1:].T * self._rows**0.5
+        return self._xp.asarray(best) @ contrasts
+
+    def _explains_much(self, left: float) -> bool:
+        chance = left * (self._rows - self.freedom) / self.freedom
+        return self._rows - left >= 2 * chance and self.freedom >= SPARE_ROWS + 2 * _LINK_SPLINES
+
+    def _keep(self, new: Any) -> None:
+        self._own = self._xp.concatenate((self._own, new)) if len(self._own) else new
+        self.freedom -= len(new)
+
+    def _all_determined(self) -> bool:
+        indicators = self.column.indicators()
+        self.remove(indicators)
+        return bool(inner(indicators, indicators).trace() < NEGLIGIBLE * self._rows)
+
+
+@fused
+def _regress_the_likelier(responses: Any, basis: Any, stretch: float) -> tuple[Any, Any]:
+    """The first response or the last, whichever has the higher likelihood, and its residual."""
+    weights, rows = inner(responses, basis), responses.shape[1]
+    raw = scored = float(rows)
+    for i in range(len(basis)):
+        raw, scored = raw - weights[0, i] ** 2, scored - weights[-1, i] ** 2
+    exact = min(raw, scored) < 1e-9 * rows
+    pick = len(responses) - 1 if scored * (1 if exact else math.exp(-2 * stretch)) < raw else 0
+    residual = responses[pick : pick + 1].copy()
+    subtract(residual, weights[pick : pick + 1], basis)
+    return responses[pick : pick + 1], residual
+
+
+@fused
+def _scan(residual: Any, orders: Any, weights: Any) -> tuple[float, float, int, int]:
+    """The squared length; and the gain, the column and the place of the best step."""
+    best, which, place = 0.0, 0, 0
+    for i in range(len(orders)):
+        gain, at = best_step(residual[0], orders[i], weights[i])
+        if gain > best:
+            best, which, place = gain, i, at
+    return inner(residual, residual)[0, 0], best, which, place
+
+
+@fused
+def _link(
+    response: Any, residual: Any, explained: float, basis: Any, own: Any, functions: Any
+) -> tuple[Any, float]:
+    """Remove splines of the fitted values, which repair a distortion of the whole response."""
+    fitted = response[0] - residual[0]
+    squashed = fitted / np.sqrt(fitted * fitted + 6 * explained / len(fitted))
+    splines(squashed, float(squashed.min()), float(squashed.max()), functions)
+    new = functions[1:]  # All of them add up to a constant.
+    remove(new, basis)
+    remove(new, own)
+    new = orthonormalize(new, _UNIT_LENGTH)
+    remove(residual, new)
+    return new, inner(residual, residual)[0, 0]
+
+
+@fused
+def _restored(residual: Any, leverage: Any, own: Any) -> Any:
+    leverage = leverage.copy()
+    add_squares(own, leverage)
+    return residual[0] * restoring_weights(leverage)

@@ -1,5 +1,6 @@
 """The threads that searches and kernels share, and how they are told to stop."""
 
+import itertools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -95,15 +96,26 @@ def submit(function: Callable[..., R], *args: Any) -> Future[R]:
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`function` of each item, on the usable threads. Inside a worker it is a plain loop."""
-    count = usable_threads()
-    if count == 1 or len(items) < 2:
-        results = []
-        for item in items:
+    count = min(usable_threads(), len(items))
+    results: dict[int, R] = {}
+    turns = itertools.count()
+
+    def take_turns() -> None:
+        while (i := next(turns)) < len(items):
             stop_if_interrupted()
-            results.append(function(item))
-        return results
-    with thread_limit(count), serial_blas:
-        return [future.result() for future in [submit(function, item) for item in items]]
+            results[i] = function(items[i])
+
+    if count < 2:
+        take_turns()
+    else:
+        # The caller works too, so nothing waits for a thread to wake unless that thread has begun.
+        with thread_limit(usable_threads()), serial_blas:
+            helpers = [submit(take_turns) for _ in range(count - 1)]
+            copy_context().run(_work, take_turns)
+            for helper in helpers:
+                if not helper.cancel():
+                    helper.result()
+    return [results[i] for i in range(len(items))]
 
 
 def spans(length: int, most: int) -> list[slice]:

@@ -138,7 +138,7 @@ def _interactions(layout: tuple[tuple[int, bool], ...], budget: int) -> Ints:
     owner, degree = _describe(layout)
     own = [np.flatnonzero(owner == column).tolist() for column in range(len(layout))]
     terms: list[tuple[int, ...]] = []
-    for total in range(2, TOP_DEGREE + 2):
+    for total in range(2, TOP_DEGREE + 1 + (len(layout) == 2)):
         found = (
             (*term, 0)[:3]
             for count in range(2, min(3, total) + 1)

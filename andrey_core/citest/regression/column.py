@@ -11,7 +11,7 @@ from andrey_core.citest.regression.rows import orthonormalize
 from andrey_core.ranks import double_ranks, score_table, sorting_order
 from andrey_core.table import Table
 
-MOST_SPLINES = 26
+MOST_SPLINES = 22
 TOP_DEGREE = 6
 _EDGE = 4
 """This many rows at each end lie past the last knot and the last step."""

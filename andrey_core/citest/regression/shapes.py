@@ -7,6 +7,7 @@ import numpy as np
 from andrey_core.arrays import Floats, Ints, is_host, namespace
 from andrey_core.citest.regression.rows import over_samples
 from andrey_core.jit import kernel, summing_kernel
+from andrey_core.threads import spans, thread_map
 
 
 def splines(values: Any, low: float, high: float, out: Any) -> None:
@@ -58,18 +59,20 @@ def step_weights(basis: Any, order: Any) -> Any:
     """The squared length of the step after each place in `order`, outside an orthonormal basis."""
     left = namespace(basis).arange(1.0, len(order) + 1)
     if is_host(basis):
-        _less_running_squares(basis, order, left)
-        return left
+        parts = spans(len(basis), len(basis) if len(order) < 1 << 15 else 6)
+        return left - sum(thread_map(lambda part: _running_squares(basis[part], order), parts))
     return left - (basis[:, order].cumsum(axis=1) ** 2).sum(axis=0)
 
 
 @kernel
-def _less_running_squares(basis: Floats, order: Ints, left: Floats) -> None:
+def _running_squares(basis: Floats, order: Ints) -> Floats:
+    squares = np.zeros(len(order))
     for i in range(len(basis)):
         total, row = 0.0, basis[i]
         for n in range(len(order)):
             total += row[np.uintp(order[n])]
-            left[n] -= total * total
+            squares[n] += total * total
+    return squares
 
 
 def products(factors: Any, terms: Ints, out: Any) -> None:

@@ -13,6 +13,7 @@ from andrey_core.citest.regression.fit import SPARE_ROWS, Fit
 from andrey_core.linear import NEGLIGIBLE
 from andrey_core.ranks import score_table
 from andrey_core.table import Table
+from andrey_core.threads import thread_map
 
 
 def is_linear_function(columns: Floats, position: int, given: Given) -> bool:
@@ -47,8 +48,10 @@ class RegressionStage:
     def basis(self, given: Given) -> Basis:
         """The basis of a set. Hold on to it while fitting several columns."""
 
+        long = self._xp is np and self.table.n_rows > 1 << 15
+
         def make() -> Basis:
-            columns = [self.column(position) for position in given]
+            columns = thread_map(self.column, given) if long else [*map(self.column, given)]
             return Basis(columns, self.table.n_rows, self._most_interactions, self._xp)
 
         return self._bases.get(given, make)

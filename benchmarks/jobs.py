@@ -115,7 +115,8 @@ RACES = [
 ]
 GROWTH = [
     *(Job("pc", "fisherz", "linear", 20, rows) for rows in (10_000, 100_000, 1_000_000)),
-    Job("pc", "fisherz", "linear", 5000, 2000),
+    Job("pc", "fisherz", "linear", 2000, 2000),
+    Job("pc", "fisherz", "linear", 5000, 2000, 3),
     *(Job("query", "rcot", "query", 5, rows) for rows in (10_000, 100_000, 1_000_000)),
     Job("pc", "rcot", "curved", 20, 1_000_000),
     *(Job("query", "cmiknn", "query", 4, rows) for rows in (5000, 50_000)),

@@ -1,15 +1,13 @@
 """Time every test, search and workbench step beside the other libraries, with peak memory.
 
-Each timing is a process of its own, one at a time. Output is Markdown.
+Each timing is a process of its own, one at a time. Output is Markdown. It needs Linux.
 """
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import threading
 from pathlib import Path
 
 import numpy as np
@@ -25,17 +23,17 @@ def measure(python: str, library: str, job: Job, path: Path, limit: float) -> tu
     script = HERE / ("peers.py" if library in PEERS else "ours.py")
     task = json.dumps([library, str(path), job.call, job.test, job.max_depth])
     errors = subprocess.DEVNULL if library in PEERS else None
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen([python, script, task], stdout=output, stderr=errors)
-        timer = threading.Timer(limit, process.kill)
-        timer.start()
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        late = timer.finished.is_set()
-        timer.cancel()
-        output.seek(0)
-        reports = [line for line in output if line.startswith(b'{"seconds"')]
-    seconds = json.loads(reports[0])["seconds"] if reports else np.inf if late else np.nan
-    return seconds, usage.ru_maxrss / 1e6
+    command = [python, str(script), task]
+    try:
+        output = subprocess.run(
+            command, stdout=subprocess.PIPE, stderr=errors, timeout=limit
+        ).stdout
+    except subprocess.TimeoutExpired:
+        return np.inf, np.nan
+    for line in output.splitlines():
+        if line.startswith(b'{"seconds"'):
+            return json.loads(line)["seconds"], json.loads(line)["gigabytes"]
+    return np.nan, np.nan
 
 
 def shown(seconds: float) -> str:

@@ -49,14 +49,17 @@ class Column:
         self._atoms = self._sorted_ranks[firsts if few else firsts[counts > max(_ATOM * rows, 2)]]
         self._common = self._sorted_ranks[firsts[counts > max(_ATOM * rows, 2)]]
         edge = min(_EDGE, rows // 4)
-        self._range = float(scores[order[edge]]), float(scores[order[-1 - edge]])
+        # Knots are evenly spaced in this, and so closer where most of the rows are.
+        knotted = scores / np.sqrt(1 + scores * scores / 14)
+        self._range = float(knotted[order[edge]]), float(knotted[order[-1 - edge]])
+        self._knotted = xp.asarray(knotted)
         responses = np.vstack((raw, (scores - scores.mean()) / (scores.std() or 1)))
         self.stretch = _log_stretch(responses, order)
         """The mean log slope of the scores against the values, to compare fits of the two."""
         self.order, self.ranks, self.scores = map(xp.asarray, (order, ranks, scores))
         self.responses = xp.asarray(responses)
         """The values and the normal scores, standardized."""
-        self.nbytes = 8 * rows * (8 + (self.n_values if self.categorical else TOP_DEGREE))
+        self.nbytes = 8 * rows * (9 + (self.n_values if self.categorical else TOP_DEGREE))
 
     def indicators(self) -> Any:
         """A row for each category."""
@@ -83,7 +86,7 @@ class Column:
         for row, rank in enumerate(self._common.tolist(), 3):
             out[row] = self.ranks == rank
         if len(smooth := out[3 + len(self._common) :]):
-            shapes.splines(self.scores, *self._range, smooth)
+            shapes.splines(self._knotted, *self._range, smooth)
 
     @cached_property
     def factors(self) -> Any:

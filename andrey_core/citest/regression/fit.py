@@ -82,7 +82,10 @@ class Fit:
         """
         residual, basis = residuals[watched : watched + 1], self.basis
         stepping, orders, weights = basis.steps
-        bar = 1.2 * math.log(self._rows) + 5
+        # On long tables a misfit can be real and yet too small to move a test, whose bias is about
+        # the share of the variance that is missed times the square root of the rows.
+        harmless = 0.1 * math.sqrt(self._rows)
+        bar = max(1.2 * math.log(self._rows) + 5, harmless)
         while True:
             left, step_gain, which, place = _scan(residual, orders, weights)
             full = len(self._own) >= _MOST_ADDED or self.freedom <= max(SPARE_ROWS, self._rows // 3)
@@ -103,7 +106,7 @@ class Fit:
             remove(residuals, new)
             self._keep(new)
             if strength > 1.3 * bar:
-                bar = min(bar, 9)
+                bar = min(bar, max(9, harmless))
 
     def _best_contrast(self) -> Any:
         """The contrast of the categories that the conditions predict best, standardized."""

@@ -17,9 +17,9 @@ _TILE_CELLS = 1 << 25
 
 def source(rank_type: Any) -> str:
     """The CUDA source for ranks of this NumPy type."""
-    rank, count = ("short", "unsigned short") if rank_type == np.int16 else ("int", "int")
+    rank = "short" if rank_type == np.int16 else "int"
     text = files(__package__).joinpath("counts.cu").read_text(encoding="utf-8")
-    return f"#define RANK {rank}\n#define COUNT {count}\n#define THREADS {THREADS}\n{text}"
+    return f"#define RANK {rank}\n#define THREADS {THREADS}\n{text}"
 
 
 class Cuda:
@@ -42,10 +42,13 @@ class Cuda:
                 xp.asarray, (x, sources, y, z, rank_scores(rows), digammas(rows))
             )
             copies, totals = xp.empty((rows, width), x.dtype), xp.zeros((3, width), np.int64)
-            grid = (min(rows, 256), -(-width // THREADS))
+            below = xp.zeros((rows + 1, width), np.int32)
             kernel("gather")(
-                grid, (THREADS,), (x, sources, y, scores, n, np.int32(width), copies, totals[1:])
+                (min(rows, 256), -(-width // THREADS)),
+                (THREADS,),
+                (x, sources, y, scores, n, np.int32(width), copies, below, totals[1:]),
             )
+            below = xp.ascontiguousarray(xp.cumsum(below, axis=0, dtype=np.int32))
             tiles = spans(rows, _TILE_CELLS // rows)
             shape = (-(-rows // len(tiles)), 2, rows + 1)
             tallies, within = xp.zeros(shape, np.int32), xp.empty(shape, np.int32)
@@ -61,7 +64,18 @@ class Cuda:
                 kernel("count")(
                     (size, -(-width // (2 * THREADS))),
                     (THREADS,),
-                    (copies, within, neighbours, psi, n, half, first, np.int32(k), totals[0]),
+                    (
+                        copies,
+                        below,
+                        within,
+                        neighbours,
+                        psi,
+                        n,
+                        half,
+                        first,
+                        np.int32(k),
+                        totals[0],
+                    ),
                 )
                 # Waiting here keeps the queue short, so an interrupt takes effect at once.
                 found = xp.asnumpy(totals)

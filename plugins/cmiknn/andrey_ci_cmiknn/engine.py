@@ -1,6 +1,7 @@
 """One CMIknn query: its ranks, its shuffled copies, and the early stop."""
 
 import zlib
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from andrey_ci_cmiknn.cmiknn import CMIknn
 
 _BATCH_BLOCKS = 8
+_THREADED_ROWS = 1500
 _CONDITION_SCALE = 0.4
 """Residuals hardly depend on the conditions, so distances in those count for less. That spends
 the neighbours on x and y, and finds finer dependence."""
@@ -52,9 +54,12 @@ class Engine:
             return self._marginal(pairs)
         answers = Answers.blank(len(pairs))
         z, order = self._conditions(given)
+        rank = partial(self._ranks.given, given=given, residualize=self._test.residualize)
         for i, pair in enumerate(pairs.tolist()):
             stop_if_interrupted()
-            x, y = (self._ranks.given(column, given, self._test.residualize) for column in pair)
+            x, y = (
+                thread_map(rank, pair) if _THREADED_ROWS < self._rows < 1 << 15 else map(rank, pair)
+            )
             if isinstance(x, Status) or isinstance(y, Status):
                 answers.status[i] = x if isinstance(x, Status) else y
                 continue
@@ -134,7 +139,7 @@ class Engine:
                 rng = self._test.rng(f"shuffles {block} {self._salt}", *given)
                 draw_block(rng, near, sources[block - blocks.start])
 
-            for group in [blocks] if self._rows > 1500 else [[block] for block in blocks]:
+            for group in [blocks] if self._rows > _THREADED_ROWS else [[block] for block in blocks]:
                 thread_map(fill, group)
             if blocks.start == 0:
                 sources[0, :, 0] = np.arange(self._rows)

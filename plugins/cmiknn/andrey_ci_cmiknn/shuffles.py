@@ -6,14 +6,15 @@ from scipy.spatial import KDTree
 from andrey_ci_cmiknn.layout import LANES
 from andrey_core import kernel
 from andrey_core.arrays import Array, Ints
-from andrey_core.threads import usable_threads
+from andrey_core.threads import spans, thread_map
 
 
 def nearest_rows(z: Ints, count: int) -> Ints:
     """`[row, count]`: each row's nearest in `z[column, row]` by the maximum norm, itself first."""
     points = z.T.astype(np.float64)
-    workers = usable_threads() if len(points) > 4000 else 1
-    found = KDTree(points).query(points, k=count, p=np.inf, workers=workers)[1]
+    tree = KDTree(points, balanced_tree=False)
+    parts = [points[part] for part in spans(len(points), 1000)]
+    found = np.concatenate(thread_map(lambda part: tree.query(part, count, p=np.inf)[1], parts))
     return found.reshape(len(points), count).astype(np.int32)
 
 

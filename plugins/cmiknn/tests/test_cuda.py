@@ -123,7 +123,9 @@ def test_auto_uses_the_gpu_from_the_threshold(xp, monkeypatch):
 
 def test_a_device_that_miscounts_is_not_used(xp, monkeypatch):
     true_source = cuda.source
-    monkeypatch.setattr(cuda, "source", lambda kind: true_source(kind).replace("<= k)", "< k)"))
+    monkeypatch.setattr(
+        cuda, "source", lambda kind: true_source(kind).replace("> k) break", "> k + 1) break")
+    )
     monkeypatch.setattr(device, "cupy", lambda: xp)
     monkeypatch.setattr(device, "_checked_gpu", device._checked_gpu.__wrapped__)
     monkeypatch.setenv("ANDREY_BACKEND", "auto")

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from typing import Any, ParamSpec, TypeVar, cast
 
+import numpy as np
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -52,3 +54,9 @@ def inline_kernel(function: Callable[P, R]) -> Callable[P, R]:
 def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A `kernel` that keeps the GIL, because it is over sooner than another thread could wake."""
     return cast(Callable[P, R], Kernel(function, nogil=False))
+
+
+# Casts for use inside kernels. Numba checks an unsigned index for no wrap-around, and compiles a
+# callee again for each literal that is not cast.
+signed: Callable[[Any], int] = cast(Any, np.int64)
+unsigned: Callable[[Any], int] = cast(Any, np.uint32)

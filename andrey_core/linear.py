@@ -2,10 +2,8 @@
 
 import math
 
-import numpy as np
-
 from andrey_core.arrays import Floats, Ints
-from andrey_core.jit import inline_kernel
+from andrey_core.jit import inline_kernel, unsigned
 from andrey_core.threads import spans, thread_map
 
 NEGLIGIBLE = 1e-12
@@ -30,10 +28,10 @@ def project(
     corr: Floats, factor: Floats, basis: Ints, rank: int, column: int, out: Floats
 ) -> float:
     """Write a column's coordinates in the factored conditions, and return its variance left."""
-    at = np.uint32(column)  # Unsigned, so that Numba does not check for negative indices.
+    at = unsigned(column)
     left = corr[at, at]
     for i in range(rank):
-        total = corr[np.uint32(basis[i]), at]
+        total = corr[unsigned(basis[i]), at]
         for j in range(i):
             total -= factor[i, j] * out[j]
         total *= factor[i, i]

@@ -36,7 +36,9 @@ def tie_ranks(data: Any) -> Ints:
     """
     table = as_table(data)
     figures = table.summaries
-    return rank_by((figures.skewness, figures.kurtosis, figures.mean_deviation), table.labels)
+    # Constant columns come last, so that adding one moves no other column's random streams.
+    keys = (-figures.varies, figures.skewness, figures.kurtosis, figures.mean_deviation)
+    return rank_by(keys, table.labels)
 
 
 def rank_by(keys: Sequence[Floats], labels: Sequence[Label]) -> Ints:

@@ -34,7 +34,7 @@ def _gaps(columns: int, rows: int, rng: Rng) -> Floats:
 
 
 SHAPES: dict[str, Callable[[int, int, Rng], Floats]] = {
-    "query": lambda columns, rows, rng: simulate_query("kinked", rows, columns - 2, rng),
+    "kinked": lambda columns, rows, rng: simulate_query("kinked", rows, columns - 2, rng),
     "linear": lambda columns, rows, rng: simulate_graph(columns, rows, 2.5, rng)[0],
     "dense": lambda columns, rows, rng: simulate_graph(columns, rows, 8, rng)[0],
     "curved": _curved,
@@ -63,7 +63,7 @@ class Job(NamedTuple):
     def __str__(self) -> str:
         size = f" {self.columns:,} x {self.rows:,}" * bool(self.rows)
         depth = f", depth {self.max_depth}" * bool(self.max_depth)
-        return f"{self.call} {self.test}, {self.shape}{size}{depth}".replace(", query", "")
+        return f"{self.call} {self.test}, {self.shape}{size}{depth}"
 
     def table(self, seed: int, folder: Path) -> Floats | None:
         """The job's data; None for a real table that is not in `folder`."""
@@ -74,13 +74,13 @@ class Job(NamedTuple):
 
 
 RACES = [
-    Job("query", "rcot", "query", 4, 200),
-    Job("query", "rcot", "query", 4, 10_000),
-    Job("query", "rcot", "query", 4, 1_000_000),
-    Job("query", "cmiknn", "query", 3, 200),
-    Job("query", "cmiknn", "query", 5, 1500),
-    Job("query", "kci", "query", 3, 2000),
-    Job("query", "gpdc", "query", 3, 1200),
+    Job("query", "rcot", "kinked", 4, 200),
+    Job("query", "rcot", "kinked", 4, 10_000),
+    Job("query", "rcot", "kinked", 4, 1_000_000),
+    Job("query", "cmiknn", "kinked", 3, 200),
+    Job("query", "cmiknn", "kinked", 5, 1500),
+    Job("query", "kci", "kinked", 3, 2000),
+    Job("query", "gpdc", "kinked", 3, 1200),
     Job("pc", "fisherz", "linear", 5, 200),
     Job("pc", "fisherz", "linear", 100, 1000),
     Job("pc", "fisherz", "linear", 30, 1_000_000),
@@ -117,9 +117,13 @@ GROWTH = [
     *(Job("pc", "fisherz", "linear", 20, rows) for rows in (10_000, 100_000, 1_000_000)),
     Job("pc", "fisherz", "linear", 2000, 2000),
     Job("pc", "fisherz", "linear", 5000, 2000, 3),
-    *(Job("query", "rcot", "query", 5, rows) for rows in (10_000, 100_000, 1_000_000)),
+    *(
+        Job("query", "rcot", shape, 5, rows)
+        for shape in ("linear", "kinked")
+        for rows in (10_000, 100_000, 1_000_000)
+    ),
     Job("pc", "rcot", "curved", 20, 1_000_000),
-    *(Job("query", "cmiknn", "query", 4, rows) for rows in (5000, 50_000)),
+    *(Job("query", "cmiknn", "kinked", 4, rows) for rows in (5000, 50_000)),
 ]
 WORKBENCH = [
     Job("cli", "fisherz", "linear", 5, 200),

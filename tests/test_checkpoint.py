@@ -1,8 +1,10 @@
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,3 +148,18 @@ def test_a_full_disk_is_a_clear_error_and_the_checkpoint_stays_usable(tmp_path, 
             ac.pc(DATA, "fisherz", checkpoint=tmp_path / "run.db")
     resumed = ac.pc(DATA, "fisherz", checkpoint=tmp_path / "run.db")
     assert everything(resumed) == everything(ac.pc(DATA, "fisherz"))
+
+
+def stored_search(**options):
+    """The search whose half-finished checkpoint is in the fixtures. Its data is exact."""
+    noise = (np.arange(1, 1801).reshape(300, 6) ** 3 % 1009).astype(float)
+    return ac.fci(noise.cumsum(axis=1), "fisherz", n_jobs=1, seed=0, **options)
+
+
+def test_a_stored_checkpoint_of_format_1_resumes(tmp_path):
+    path = shutil.copy(Path(__file__).with_name("fixtures") / "checkpoint-v1.db", tmp_path)
+    resumed, fresh = stored_search(checkpoint=path), stored_search()
+    assert resumed.graph == fresh.graph
+    assert len(resumed.graph.edges()) == 5
+    for pair in combinations(range(6), 2):
+        assert resumed.separating_set(*pair) == fresh.separating_set(*pair)

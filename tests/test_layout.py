@@ -12,7 +12,7 @@ LAYERS = ["", "citest", "execution", "graph", "result", "search", "testing"]
 
 
 def imports(path):
-    """`(module, name)` for every import that runs when the module is loaded or later."""
+    """For every import that runs: the module, the name, and whether it runs on loading."""
     tree = ast.parse(path.read_text(encoding="utf-8"))
     for_types = {
         inner
@@ -22,7 +22,10 @@ def imports(path):
     }
     for node in set(ast.walk(tree)) - for_types:
         if isinstance(node, ast.ImportFrom):
-            yield from ((node.module, alias.name, node in tree.body) for alias in node.names)
+            for alias in node.names:
+                inner = ROOT.joinpath(*node.module.split("."), f"{alias.name}.py")
+                module = f"{node.module}.{alias.name}" if inner.exists() else node.module
+                yield module, alias.name, node in tree.body
         elif isinstance(node, ast.Import):
             yield from ((alias.name, "", node in tree.body) for alias in node.names)
 

@@ -14,7 +14,7 @@ from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
-from andrey_core.jit import kernel, summing_kernel
+from andrey_core.jit import kernel, summing_kernel, unsigned
 from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
@@ -136,12 +136,12 @@ def _correlate(corr: Floats, pairs: Ints, sets: Ints, starts: Ints, out: tuple[A
     on_x, on_y = np.empty(size), np.empty(size)
     for group in range(len(sets)):
         rank = factor_conditions(corr, sets[group], factor, basis)
-        x, left_x = np.uint32(len(corr)), 0.0
-        for query in range(np.uint32(starts[group]), np.uint32(starts[group + 1])):
-            if np.uint32(pairs[query, 0]) != x:
-                x = np.uint32(pairs[query, 0])
+        x, left_x = unsigned(len(corr)), 0.0
+        for query in range(unsigned(starts[group]), unsigned(starts[group + 1])):
+            if unsigned(pairs[query, 0]) != x:
+                x = unsigned(pairs[query, 0])
                 left_x = project(corr, factor, basis, rank, x, on_x)
-            y, ranks[query] = np.uint32(pairs[query, 1]), rank
+            y, ranks[query] = unsigned(pairs[query, 1]), rank
             left_y = project(corr, factor, basis, rank, y, on_y)
             if left_x < NEGLIGIBLE or left_y < NEGLIGIBLE:
                 status[query] = _DETERMINED

@@ -8,7 +8,7 @@ from scipy.special import binom
 
 from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.citest.queries import Queries
-from andrey_core.jit import kernel
+from andrey_core.jit import kernel, unsigned
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -190,16 +190,16 @@ def _enumerate(
             if holder < family:
                 break
             x, first, last = anchors[holder], partner_starts[holder], partner_starts[holder + 1]
-            for at in range(np.uint32(first + cursor[_OFFSET]), np.uint32(last)):
+            for at in range(unsigned(first + cursor[_OFFSET]), unsigned(last)):
                 if count == len(ids):
                     cursor[_HOLDER], cursor[_OFFSET] = holder, at - first
                     starts[groups + 1] = count
                     return groups + (count > starts[groups])
                 # Every query is written and only some are kept, as a branch here is a coin toss.
                 y, pair, twin = (
-                    np.uint32(partners[at]),
-                    np.uint32(pair_ids[at]),
-                    np.uint32(twins[at]),
+                    unsigned(partners[at]),
+                    unsigned(pair_ids[at]),
+                    unsigned(twins[at]),
                 )
                 asked = holding[twin >> 6] >> np.uint64(twin & 63) & one
                 keep = wanted[pair] & ~in_set[y] & (asked == 0)
@@ -211,7 +211,7 @@ def _enumerate(
                         for i in range(blocked.shape[1] * keep):
                             inside &= in_set[blocked[row, i]]
                         keep &= not inside
-                slot = np.uint32(count)
+                slot = unsigned(count)
                 pairs[slot, 0], pairs[slot, 1], ids[slot] = x, y, pair
                 count += keep
             cursor[PASSED] += last - first

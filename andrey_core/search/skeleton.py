@@ -9,7 +9,7 @@ from andrey_core.arrays import Array, Bools, Floats, Ints
 from andrey_core.citest.queries import Answers, Queries, Status
 from andrey_core.errors import BudgetError
 from andrey_core.execution.subsets import Families, Skips
-from andrey_core.jit import kernel
+from andrey_core.jit import kernel, unsigned
 from andrey_core.result.evidence import Outcome
 from andrey_core.search.study import Study
 
@@ -170,8 +170,8 @@ def _keep(
     wanted, best_p, best_set, bound = found
     any_untestable = False
     for group in range(len(sets)):
-        for query in range(np.uint32(starts[group]), np.uint32(starts[group + 1])):
-            pair = np.uint32(pair_ids[query])
+        for query in range(unsigned(starts[group]), unsigned(starts[group + 1])):
+            pair = unsigned(pair_ids[query])
             if not wanted[pair]:
                 status[query] = 0
             elif status[query] > _BOUND:

@@ -15,7 +15,7 @@ from numba.extending import overload
 from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import rows as operations
 from andrey_core.citest.regression import shapes
-from andrey_core.jit import inline_kernel, kernel, summing_kernel
+from andrey_core.jit import inline_kernel, kernel, signed, summing_kernel
 from andrey_core.simd import filled, loader, multiply_add, store, total
 
 _WIDTH = 8 if get_host_cpu_features().get("avx512f") else 4
@@ -165,15 +165,13 @@ def _when_fused(operation: Any, whole: Any) -> None:
 
 
 _splines, _best_step = shapes.spline_kernel, shapes.step_kernel
-_when_fused(operations.inner, lambda a, b: inner(a, b, np.int64(0), a.shape[1]))
+_when_fused(operations.inner, lambda a, b: inner(a, b, signed(0), a.shape[1]))
 _when_fused(
-    operations.subtract, lambda a, weights, b: subtract(a, weights, b, np.int64(0), a.shape[1])
+    operations.subtract, lambda a, weights, b: subtract(a, weights, b, signed(0), a.shape[1])
 )
+_when_fused(operations.solve, lambda a, factor, kept: solve(a, factor, kept, signed(0), a.shape[1]))
+_when_fused(operations.add_squares, lambda a, total: add_squares(a, total, signed(0), len(total)))
 _when_fused(
-    operations.solve, lambda a, factor, kept: solve(a, factor, kept, np.int64(0), a.shape[1])
-)
-_when_fused(operations.add_squares, lambda a, total: add_squares(a, total, np.int64(0), len(total)))
-_when_fused(
-    shapes.splines, lambda v, low, high, out: _splines(v, low, high, out, np.int64(0), len(v))
+    shapes.splines, lambda v, low, high, out: _splines(v, low, high, out, signed(0), len(v))
 )
 _when_fused(shapes.best_step, lambda residual, order, weights: _best_step(residual, order, weights))

@@ -7,7 +7,7 @@ import numpy as np
 from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
 from andrey_core import kernel
 from andrey_core.arrays import Array, Floats, Ints, aligned
-from andrey_core.jit import inline_kernel
+from andrey_core.jit import inline_kernel, signed, unsigned
 from andrey_core.simd import (
     convert,
     distance,
@@ -67,7 +67,7 @@ def _gather(
                 value = np.uintp(x[np.uintp(sources[block, row, lane])])
                 copies[block, row, lane] = value
                 counts[value + np.uintp(1), lane] += 1
-                product = np.int64(scores[value]) * of_y[row]
+                product = signed(scores[value]) * of_y[row]
                 total[lane] += product
                 squares[lane] += product * product
         for at in range(LANES, counts.size, LANES):
@@ -119,11 +119,11 @@ def _radius(
     eps = filled(centre, low)
     while bits:
         shift = (bits - 1) & ~7
-        found, ready, highest = zero, 0, np.int64(largest(eps))
+        found, ready, highest = zero, 0, signed(largest(eps))
         while bits > shift:
             bits -= 1
             trial = found + (1 << (bits - shift))
-            count = (within[min(highest + (np.int64(largest(trial)) << shift), rows)] + 3) & ~3
+            count = (within[min(highest + (signed(largest(trial)) << shift), rows)] + 3) & ~3
             for at in range(np.uintp(ready), np.uintp(min(count, rows))):
                 apart = maximum(distance(_load(copies, near[1, at]), centre), near[0, at])
                 step = minimum(maximum((apart - eps) >> shift, 0), 255)
@@ -199,7 +199,7 @@ def _count(
                         _sort(gaps, within_z, near_z)
                     _widen(gaps, y, y[i])
                     _sort(gaps, within_yz, near_yz)
-                floor = np.int64(near_yz[0, k])
+                floor = signed(near_yz[0, k])
                 least = ranges[slot, 0] if block else int(floor * usual_least)
                 most = ranges[slot, 1] if block else int(floor * usual_most)
                 centre, bits = _load(copies, i * LANES), 2
@@ -208,7 +208,7 @@ def _count(
                 while True:
                     low = max(min((least + most - (1 << bits)) // 2, rows - 1), floor)
                     eps = _radius(copies, centre, near_yz, within_yz, k, low, bits, window)
-                    least, most = np.int64(smallest(eps)), np.int64(largest(eps))
+                    least, most = signed(smallest(eps)), signed(largest(eps))
                     # An answer on the edge of a guessed range may lie beyond it.
                     if (least > low or low == floor) and most < low + (1 << bits) - 1:
                         break
@@ -219,10 +219,10 @@ def _count(
                 store(lanes, 0, eps)
                 store(lanes, LANES, _within_xz(copies, centre, eps, near_z, first, last))
                 for lane in range(LANES):
-                    r, k_xz = np.int64(lanes[0, lane]), np.int64(lanes[1, lane])
+                    r, k_xz = signed(lanes[0, lane]), signed(lanes[1, lane])
                     if rows - first < last:
-                        value = np.int64(copies[i, lane])
-                        k_xz += below[block, np.uintp(min(value + r, rows)), lane]
-                        k_xz -= below[block, np.uintp(max(value - r + 1, 0)), lane]
+                        value = signed(copies[i, lane])
+                        k_xz += below[block, unsigned(min(value + r, rows)), lane]
+                        k_xz -= below[block, unsigned(max(value - r + 1, 0)), lane]
                     k_z, k_yz = np.uintp(within_z[np.uintp(r)]), np.uintp(within_yz[np.uintp(r)])
                     sums[block, lane] += psi[k_z] - psi[np.uintp(k_xz)] - psi[k_yz]

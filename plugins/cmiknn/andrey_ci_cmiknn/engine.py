@@ -25,7 +25,7 @@ _CONDITION_SCALE = 0.4
 the neighbours on x and y, and finds finer dependence."""
 _TREND_WEIGHT = 0.2
 """Neighbour counts are slow to see a plain trend, so its chi-squared is added, at this many
-standard deviations of the shuffled estimates for each unit."""
+standard deviations of the first block's estimates for each unit."""
 
 
 class Engine:
@@ -40,7 +40,8 @@ class Engine:
         self._ranks = Ranking(test)
         # The shuffles differ between tables. Else the chance error of the one unconditional null
         # distribution would be the same for every table of this length, and bias the level.
-        self._salt = zlib.crc32(self._ranks.plain(int(test.ranks.argmax())).astype("<i4").data)
+        last = int(np.where(test.table.constant, -1, test.ranks).argmax())
+        self._salt = zlib.crc32(self._ranks.plain(last).astype("<i4").data)
         self._kept: ByteCache[Ints] = ByteCache(512 << 20)
 
     def estimate(self, x: int, y: int, given: Given) -> float:
@@ -80,7 +81,7 @@ class Engine:
             sources = self._sources(given, z, range(done, min(done + batch, self._blocks)))
             sums, trends = self._counter.count(x, sources, y, widened, self._k)
             if residuals and not done:
-                weight = _TREND_WEIGHT * float(sums[1:LANES].std())
+                weight = _TREND_WEIGHT * float(sums[:LANES].std())
             statistics = np.concatenate((statistics, sums + weight * trends))
             at_least = np.count_nonzero(statistics[: self._shuffles + 1] >= statistics[0])
             p = at_least / (self._shuffles + 1)

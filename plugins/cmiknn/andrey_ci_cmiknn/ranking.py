@@ -11,7 +11,7 @@ from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import is_linear_function
 from andrey_core.ranks import double_ranks, score_table, sorting_order
 
-_CROWDED = 0.15
+_CROWDED = 0.065
 """A basis with more functions than this share of the rows leaves residuals crowded together."""
 
 

@@ -8,6 +8,7 @@ from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.regression import RegressionStage
 from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
+from andrey_core.citest.statistic import Comparer, StatisticTest
 from andrey_core.errors import (
     AndreyError,
     BudgetError,
@@ -42,6 +43,7 @@ __all__ = [
     "ByteCache",
     "CITest",
     "CheckpointError",
+    "Comparer",
     "DataWarning",
     "FisherZ",
     "Given",
@@ -59,6 +61,7 @@ __all__ = [
     "SampleSizeWarning",
     "Score",
     "Stability",
+    "StatisticTest",
     "Status",
     "Table",
     "UntestableError",

@@ -3,16 +3,15 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from andrey_core import Answers, CITest, Given, RegressionStage, Status, UntestableError
-from andrey_core.arrays import Ints
+from andrey_core import Comparer, Given, RegressionStage, StatisticTest, Status
 from andrey_core.errors import require_flag, require_int
-from andrey_core.threads import serial_blas, stop_if_interrupted
+from andrey_core.threads import serial_blas
 
 if TYPE_CHECKING:
     from andrey_ci_gpdc.residuals import Residuals
 
 
-class GPDC(CITest):
+class GPDC(StatisticTest):
     """Gaussian-process regression on the conditions, then distance correlation of the residuals.
 
     Args:
@@ -43,21 +42,8 @@ class GPDC(CITest):
     def rows_needed(self, n_given: int) -> int:
         return RegressionStage.rows_needed(n_given) if n_given else 4
 
-    def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
-        answers = Answers.blank(len(pairs))
-        for i, (x, y) in enumerate(pairs.tolist()):
-            stop_if_interrupted()
-            if isinstance(outcome := self._compare(x, y, given), Status):
-                answers.status[i] = outcome
-            else:
-                answers.p[i] = outcome[1]
-        return answers
-
-    def estimate(self, x: int, y: int, given: Given) -> float:
-        """The distance correlation of the residuals' ranks."""
-        if isinstance(outcome := self._compare(x, y, given), Status):
-            raise UntestableError("gpdc has no statistic: the conditions leave nothing to test.")
-        return outcome[0]
+    def comparer(self, given: Given) -> Comparer:
+        return lambda x, y: self._compare(x, y, given)
 
     def _compare(self, x: int, y: int, given: Given) -> tuple[float, float] | Status:
         with serial_blas:

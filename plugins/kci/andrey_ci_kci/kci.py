@@ -4,10 +4,16 @@ from functools import cached_property
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
-from andrey_core import Answers, CITest, Given, InputError, RegressionStage, Status, UntestableError
-from andrey_core.arrays import Ints
+from andrey_core import (
+    Comparer,
+    Given,
+    InputError,
+    RegressionStage,
+    StatisticTest,
+    Status,
+)
 from andrey_core.errors import require_flag, require_int
-from andrey_core.threads import serial_blas, stop_if_interrupted
+from andrey_core.threads import serial_blas
 
 if TYPE_CHECKING:
     from andrey_ci_kci.features import Features
@@ -19,7 +25,7 @@ def _is_number(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool)
 
 
-class KCI(CITest):
+class KCI(StatisticTest):
     """The kernel conditional-independence test (Zhang, Peters, Janzing and Schölkopf 2011).
 
     Its statistic is the trace of the product of two kernel matrices, of x with the conditions and
@@ -67,21 +73,8 @@ class KCI(CITest):
         regressed = self.residualize and n_given
         return RegressionStage.rows_needed(n_given) if regressed else n_given + 4
 
-    def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
-        answers = Answers.blank(len(pairs))
-        for i, (x, y) in enumerate(pairs.tolist()):
-            stop_if_interrupted()
-            if isinstance(outcome := self._compare(x, y, given), Status):
-                answers.status[i] = outcome
-            else:
-                answers.p[i] = outcome[1]
-        return answers
-
-    def estimate(self, x: int, y: int, given: Given) -> float:
-        """The trace of the product of the two regressed kernel matrices, over the rows."""
-        if isinstance(outcome := self._compare(x, y, given), Status):
-            raise UntestableError("kci has no statistic: the conditions leave nothing to test.")
-        return outcome[0]
+    def comparer(self, given: Given) -> Comparer:
+        return lambda x, y: self._compare(x, y, given)
 
     def _compare(self, x: int, y: int, given: Given) -> tuple[float, float] | Status:
         from andrey_ci_kci.null import trace_test

@@ -1,6 +1,5 @@
 """The published method: random Fourier features, and ridge regression on the conditions'."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from andrey_ci_rcot.moments import product_moments, quadratic_test
-from andrey_core import ByteCache, CITest, Given, Status
+from andrey_core import ByteCache, CITest, Comparer, Given, Status
 from andrey_core.arrays import on_host
 from andrey_core.citest.regression import is_linear_function
 
@@ -27,7 +26,7 @@ class FourierMethod:
         pairs = [(i, j, -1, 0) for i in range(n_features) for j in range(n_features)]
         self._terms = np.array(pairs, np.intp)
 
-    def comparer(self, given: Given) -> Callable[[int, int], tuple[float, float] | Status]:
+    def comparer(self, given: Given) -> Comparer:
         """A function from a pair to its statistic and p-value, given this set."""
         xp, rows = self._xp, self._test.table.n_rows
 

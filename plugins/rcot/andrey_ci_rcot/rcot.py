@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from andrey_core import Answers, CITest, Given, InputError, RegressionStage, Status, as_table
-from andrey_core.arrays import Ints
+from andrey_core import (
+    Comparer,
+    Given,
+    InputError,
+    RegressionStage,
+    StatisticTest,
+    as_table,
+)
 from andrey_core.backend import cupy, requested_backend
-from andrey_core.errors import UntestableError, require_flag, require_int
-from andrey_core.threads import stop_if_interrupted
+from andrey_core.errors import require_flag, require_int
 
 if TYPE_CHECKING:
     from andrey_ci_rcot.fourier import FourierMethod
@@ -20,7 +25,7 @@ _LONG = 200_000
 """From this many rows a basis takes so much memory that threads share one, not each its own."""
 
 
-class RCoT(CITest):
+class RCoT(StatisticTest):
     """The randomized conditional correlation test (Strobl, Zhang and Visweswaran 2019).
 
     It tests the cross-covariance of features of x and y, once what the conditions explain has
@@ -85,19 +90,5 @@ class RCoT(CITest):
     def rows_needed(self, n_given: int) -> int:
         return RegressionStage.rows_needed(n_given) if self.residualize else n_given + 4
 
-    def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
-        answers = Answers.blank(len(pairs))
-        compare = self._method.comparer(given)
-        for i, (x, y) in enumerate(pairs.tolist()):
-            stop_if_interrupted()
-            if isinstance(outcome := compare(x, y), Status):
-                answers.status[i] = outcome
-            else:
-                answers.p[i] = outcome[1]
-        return answers
-
-    def estimate(self, x: int, y: int, given: Given) -> float:
-        """The rows times the squared norm of the weighted features' cross-covariance."""
-        if isinstance(outcome := self._method.comparer(given)(x, y), Status):
-            raise UntestableError("rcot has no statistic: the conditions leave nothing to test.")
-        return outcome[0]
+    def comparer(self, given: Given) -> Comparer:
+        return self._method.comparer(given)

@@ -1,14 +1,13 @@
 """The default method: polynomial features of the regression stage's residuals."""
 
 import math
-from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from andrey_ci_rcot.moments import product_moments, quadratic_test
-from andrey_core import ByteCache, Given, RegressionStage, Status, kernel
+from andrey_core import ByteCache, Comparer, Given, RegressionStage, Status, kernel
 from andrey_core.arrays import Floats, Ints, aligned, namespace
 from andrey_core.citest.regression import Fit, inner, orthonormalize
 from andrey_core.citest.regression.rows import over_samples
@@ -49,7 +48,7 @@ class ResidualMethod:
         self._stage, self._count = stage, min(n_features, _MOST_POLYNOMIALS)
         self._kept: ByteCache[_Features] = ByteCache()
 
-    def comparer(self, given: Given) -> Callable[[int, int], tuple[float, float] | Status]:
+    def comparer(self, given: Given) -> Comparer:
         """A function from a pair to its statistic and p-value, given this set."""
         basis = cache(lambda: self._stage.basis(given))
 

@@ -9,7 +9,7 @@ import andrey_core as ac
 from andrey_core.testing.simulate import simulate_graph
 
 if __name__ == "__main__":
-    data = simulate_graph(14, 3000, 2.5, np.random.default_rng(0), np.tanh)[0]
+    data = simulate_graph(16, 3000, 2.5, np.random.default_rng(0), np.tanh)[0]
     seconds, graphs = [], set()
     for workers in (1, 2):
         options = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None}

@@ -122,9 +122,9 @@ GROWTH = [
         for shape in ("linear", "kinked")
         for rows in (10_000, 100_000, 1_000_000)
     ),
-    Job("pc", "rcot", "curved", 20, 1_000_000),
     *(Job("query", "cmiknn", "kinked", 4, rows) for rows in (5000, 50_000)),
 ]
+LONG = [Job("pc", "rcot", "curved", 20, 1_000_000)]
 WORKBENCH = [
     Job("cli", "fisherz", "linear", 5, 200),
     Job("cli", "rcot", "curved", 10, 1000),

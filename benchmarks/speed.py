@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from jobs import GROWTH, RACES, WORKBENCH, Job
+from jobs import GROWTH, LONG, RACES, WORKBENCH, Job
 
 HERE = Path(__file__).parent
 PEERS = ("andrey", "causal_learn", "tigramite", "tetrad_port")
@@ -64,13 +64,13 @@ def run_part(jobs: list[Job], peers: tuple[str, ...], args: argparse.Namespace) 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=["races", "growth", "workbench"])
+    parser.add_argument("--parts", nargs="+", default=["races", "growth", "workbench", "long"])
     parser.add_argument("--only", default="", help="keep the jobs whose name holds this text")
     parser.add_argument("--peers", help="a Python that has the other libraries")
     parser.add_argument("--limit", type=float, default=60, help="seconds for a peer's process")
     parser.add_argument("--data", type=Path, default=Path("data"), help="the real tables' folder")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    parts = {"races": RACES, "growth": GROWTH, "workbench": WORKBENCH}
+    parts = {"races": RACES, "growth": GROWTH, "workbench": WORKBENCH, "long": LONG}
     for part in arguments.parts:
         run_part(parts[part], PEERS if part == "races" and arguments.peers else (), arguments)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import Any
 
@@ -18,7 +18,7 @@ from andrey_core.errors import DataWarning, InputError, UntestableError, listing
 from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.progress import Progress
 from andrey_core.execution.runner import Runner
-from andrey_core.execution.workers import Cluster, Threads
+from andrey_core.execution.workers import Threads, Workers
 from andrey_core.registry import available_tests
 from andrey_core.result.evidence import Evidence
 from andrey_core.result.result import Provenance, Result, versions_for
@@ -119,7 +119,11 @@ def open_study(
             stack.callback(checkpoint.close)
         progress = Progress(options.progress)
         stack.callback(progress.close)
-        workers = Threads(test) if options.client is None else Cluster(test, options.client)
+        workers: Workers = Threads(test)
+        if options.client is not None:
+            from andrey_core.execution.cluster import Cluster
+
+            workers = stack.enter_context(closing(Cluster(test, options.client)))
         runner = Runner(test, workers, progress, checkpoint)
         evidence = Evidence.blank(table.n_columns)
         yield Study(test, options, constraints, runner, evidence, varying, provenance, findings)

@@ -30,7 +30,7 @@ _load = loader(LANES)
 class Cpu:
     """Counts on the usable threads, a span of rows to each."""
 
-    first_batch = 2
+    first_batch = 1
 
     def count(self, x: Ints, sources: Ints, y: Ints, z: Ints, k: int) -> tuple[Ints, Floats]:
         blocks, rows, _ = sources.shape

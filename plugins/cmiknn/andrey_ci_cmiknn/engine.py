@@ -12,7 +12,7 @@ from andrey_ci_cmiknn.layout import LANES, UNIT, rank_type
 from andrey_ci_cmiknn.ranking import Ranking
 from andrey_ci_cmiknn.shuffles import draw_block, nearest_rows
 from andrey_core import Answers, ByteCache, Given, Status
-from andrey_core.arrays import Ints
+from andrey_core.arrays import Floats, Ints
 from andrey_core.threads import stop_if_interrupted, thread_map
 
 if TYPE_CHECKING:
@@ -26,6 +26,17 @@ the neighbours on x and y, and finds finer dependence."""
 _TREND_WEIGHT = 0.2
 """Neighbour counts are slow to see a plain trend, so its chi-squared is added, at this many
 standard deviations of the first block's estimates for each unit."""
+
+_FAR_OUT = 12
+
+
+def _is_far_out(statistics: Floats) -> bool:
+    """Whether the first lies so many deviations above the rest that no more shuffles are needed.
+
+    By chance that happens far less often than the least p-value, which it is then given.
+    """
+    observed, shuffled = statistics[0], statistics[1:]
+    return bool(observed - shuffled.mean() > _FAR_OUT * shuffled.std() > 0)
 
 
 class Engine:
@@ -76,13 +87,15 @@ class Engine:
         statistics, weight = np.empty(0), 0.0
         while True:
             done = len(statistics) // LANES
-            # A short first batch settles most independent pairs.
+            # A short first batch settles most pairs that are independent or plainly dependent.
             batch = self._counter.first_batch if alpha is not None and not done else _BATCH_BLOCKS
             sources = self._sources(given, z, range(done, min(done + batch, self._blocks)))
             sums, trends = self._counter.count(x, sources, y, widened, self._k)
             if residuals and not done:
                 weight = _TREND_WEIGHT * float(sums[:LANES].std())
             statistics = np.concatenate((statistics, sums + weight * trends))
+            if residuals and not done and _is_far_out(statistics[:LANES]):
+                return 1 / (self._shuffles + 1), Status.EXACT
             at_least = np.count_nonzero(statistics[: self._shuffles + 1] >= statistics[0])
             p = at_least / (self._shuffles + 1)
             if len(statistics) > self._shuffles:

@@ -85,10 +85,12 @@ class Engine:
         residuals = self._test.residualize
         widened = (z * _CONDITION_SCALE).astype(z.dtype) if residuals else z
         statistics, weight = np.empty(0), 0.0
+        # A short first batch settles most pairs that are independent or plainly dependent. It
+        # costs a second sort, so without alpha it is tried only where a strong trend shows.
+        short = alpha is not None or (residuals and np.corrcoef(x, y)[0, 1] ** 2 * len(x) > 20)
         while True:
             done = len(statistics) // LANES
-            # A short first batch settles most pairs that are independent or plainly dependent.
-            batch = self._counter.first_batch if alpha is not None and not done else _BATCH_BLOCKS
+            batch = self._counter.first_batch if short and not done else _BATCH_BLOCKS
             sources = self._sources(given, z, range(done, min(done + batch, self._blocks)))
             sums, trends = self._counter.count(x, sources, y, widened, self._k)
             if residuals and not done:

@@ -115,7 +115,7 @@ RACES = [
 ]
 GROWTH = [
     *(Job("pc", "fisherz", "linear", 20, rows) for rows in (10_000, 100_000, 1_000_000)),
-    Job("pc", "fisherz", "linear", 2000, 2000),
+    Job("pc", "fisherz", "linear", 1000, 2000),
     Job("pc", "fisherz", "linear", 5000, 2000, 3),
     *(
         Job("query", "rcot", shape, 5, rows)

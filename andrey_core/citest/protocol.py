@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints
+from andrey_core.arrays import Bools, Floats, Ints
 from andrey_core.citest.kinds import check_columns
 from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Answers, Given, Queries, Status
 from andrey_core.citest.scores import BasisBIC, Score
@@ -206,18 +206,32 @@ class CITest:
         queries = self._canonical(queries)
         if self.cheap:
             return self._checked(queries, alpha)
-        answers = Answers.blank(len(queries))
-        keys = list(map(tuple, queries.columns().tolist()))
-        new = np.ones(len(queries), bool)
-        for i, known in enumerate(map(self._memo.get, keys)):
+        answers, new = self.recall(queries, alpha)
+        if new.any():
+            answers.put(new, self._checked(queries if new.all() else queries.select(new), alpha))
+            self.remember(queries, answers)
+        return answers
+
+    def recall(self, queries: Queries, alpha: float | None) -> tuple[Answers, Bools]:
+        """The answers that are remembered, and which queries have none."""
+        answers, new = Answers.blank(len(queries)), np.ones(len(queries), bool)
+        for i, known in enumerate(map(self._memo.get, self._keys(queries))):
             if known and (known[1] != Status.BOUND or (alpha is not None and known[0] > alpha)):
                 answers.p[i], answers.status[i] = known
                 new[i] = False
-        if new.any():
-            answers.put(new, self._checked(queries if new.all() else queries.select(new), alpha))
-            if len(self._memo) < _MEMO_ENTRIES:
-                self._memo.update(zip(keys, zip(answers.p.tolist(), answers.status.tolist())))
-        return answers
+        return answers, new
+
+    def remember(self, queries: Queries, answers: Answers) -> None:
+        """Keep answers for `recall`, while there is room."""
+        if len(self._memo) < _MEMO_ENTRIES:
+            kept = zip(answers.p.tolist(), answers.status.tolist())
+            self._memo.update(zip(self._keys(queries), kept))
+
+    def _keys(self, queries: Queries) -> list[Given]:
+        if self.cheap:
+            return []
+        unordered = Queries(np.sort(queries.pairs), np.sort(queries.sets), queries.starts)
+        return list(map(tuple, unordered.columns().tolist()))
 
     def settings(self) -> dict[str, Any]:
         """Every option but the seed, defaults included, for results and checkpoints."""

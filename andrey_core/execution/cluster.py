@@ -27,6 +27,7 @@ class Cluster:
         if not isinstance(client, Client):
             raise InputError(f"client must be a dask.distributed.Client; got {client!r}.")
         self._client, self._key = client, f"andrey-ci-{uuid.uuid4()}"
+        self._test = test
         self._executor = client.get_executor(pure=False)
         self._counted, self._threads = -float("inf"), 1
         # Dask sends a plugin once to each worker, also to those that join or restart later. Were
@@ -42,14 +43,35 @@ class Cluster:
         # Workers of a batch system come and go during a search.
         if time.monotonic() > self._counted + 5:
             self._counted, self._threads = time.monotonic(), sum(self._client.nthreads().values())
-        return 2 * max(1, self._threads)
+        return self._threads + 1 + self._threads // 4
 
     def submit(self, queries: Queries, alpha: float | None, alone: bool) -> Future[Timed]:
-        return self._executor.submit(_on_worker, self._key, queries, alpha)
+        # Answers are remembered here, as a query that recurs may go to another worker.
+        answers, new = self._test.recall(queries, alpha)
+        whole: Future[Timed] = Future()
+
+        def finish(part: Future[Timed]) -> None:
+            if whole.set_running_or_notify_cancel():
+                try:
+                    found, seconds = part.result()
+                except BaseException as error:
+                    whole.set_exception(error)
+                else:
+                    answers.put(new, found)
+                    self._test.remember(queries, answers)
+                    whole.set_result((answers, seconds))
+
+        if new.any():
+            part = self._executor.submit(_on_worker, self._key, queries.select(new), alpha)
+            part.add_done_callback(finish)
+        else:
+            whole.set_result((answers, 0.0))
+        return whole
 
     def close(self) -> None:
         """Free the test on the workers. A failure to do so must not cost the result."""
         with suppress(Exception):
+            self._executor.shutdown(wait=False)
             self._client.unregister_worker_plugin(self._key)
 
 

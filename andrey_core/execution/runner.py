@@ -17,7 +17,7 @@ from andrey_core.execution.workers import Timed, Workers
 
 _MOST_QUERIES = 1 << 16
 _FIRST_CHEAP_CHUNK = 1 << 13
-_LONGEST_SECONDS = 1.0
+_LONGEST_SECONDS = 0.5
 
 
 class Tally(Protocol):

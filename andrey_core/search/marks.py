@@ -37,6 +37,7 @@ class Marks:
         for a, b in idle.tolist():
             self.at[a][b] = self.at[b][a] = CIRCLE
         self.children: list[set[int]] = [set() for _ in range(n_nodes)]
+        self._parents: list[set[int]] = [set() for _ in range(n_nodes)]
         self.unsure: set[Triple] = set()
         """Unshielded triples, with a < c, that are not known to be non-colliders."""
         self.reasons: dict[tuple[int, int], Reason] = {}
@@ -97,6 +98,7 @@ class Marks:
                 del self.reasons[a, b]
             for a, b in arcs:
                 self.children[a].remove(b)
+                self._parents[b].remove(a)
             blamed = {end for a, b in cyclic for end in ((a, b), (b, a))}.intersection(fresh)
             fresh, _ = self._set(self._refuse(live, blamed, "cycle"))
         self.changed.update(*fresh)
@@ -110,12 +112,18 @@ class Marks:
 
     def reaches(self, source: int, target: int) -> bool:
         """Whether a directed path leads from `source` to `target`."""
-        children = self.children
-        seen = frontier = children[source]
-        while frontier and target not in frontier:
-            frontier = {child for node in frontier for child in children[node]} - seen
-            seen = seen | frontier
-        return bool(frontier)
+        # From both ends, always extending the narrower front.
+        front, back = ({source}, {source}, self.children), ({target}, {target}, self._parents)
+        while front[0] and back[0]:
+            if len(front[0]) > len(back[0]):
+                front, back = back, front
+            edge, seen, onward = front
+            edge = {node for last in edge for node in onward[last]} - seen
+            if not edge.isdisjoint(back[1]):
+                return True
+            seen |= edge
+            front = edge, seen, onward
+        return False
 
     def graph(self, labels: Sequence[Label]) -> Graph:
         undecided = CIRCLE if self.hidden_causes else TAIL
@@ -163,5 +171,6 @@ class Marks:
                     if at[b][a] not in (CIRCLE, mark):
                         tail, head = (a, b) if mark == ARROW else (b, a)
                         self.children[tail].add(head)
+                        self._parents[head].add(tail)
                         arcs.append((tail, head))
         return fresh, arcs

@@ -14,14 +14,13 @@ from andrey_core.arrays import Floats
 from andrey_core.testing.simulate import DEPENDENCES, FAMILIES, simulate_query
 from andrey_core.threads import serial_blas, thread_limit
 
-FEW = {"n_permutations": 99}
 METHODS: dict[str, tuple[str, dict[str, Any]]] = {
     "fisherz": ("fisherz", {}),
     "normal_scores": ("normal_scores", {}),
     "rcot": ("rcot", {}),
     "rcot as published": ("rcot", {"residualize": False}),
-    "cmiknn": ("cmiknn", FEW),
-    "cmiknn as published": ("cmiknn", FEW | {"residualize": False}),
+    "cmiknn": ("cmiknn", {}),
+    "cmiknn as published": ("cmiknn", {"residualize": False}),
     "kci": ("kci", {}),
     "gpdc": ("gpdc", {}),
 }
@@ -30,14 +29,16 @@ Cell = tuple[str, int, int, str, float]
 """The arguments of `simulate_query`, less the generator."""
 
 
-def p_values(method: str, runs: int, seed: int, cell: Cell) -> Floats:
+def p_values(method: str, args: argparse.Namespace, cell: Cell) -> Floats:
     family, rows, n_given, dependence, strength = cell
     name, options = METHODS[method]
-    rng = np.random.default_rng([seed, list(FAMILIES).index(family), rows, n_given])
+    if name == "cmiknn":
+        options = options | {"n_permutations": args.shuffles}
+    rng = np.random.default_rng([args.seed, list(FAMILIES).index(family), rows, n_given])
     warnings.simplefilter("ignore", ac.SampleSizeWarning)
-    found = np.empty(runs)
+    found = np.empty(args.runs)
     with thread_limit(1), serial_blas:
-        for run in range(runs):
+        for run in range(args.runs):
             data = simulate_query(family, rows, n_given, rng, dependence, strength)
             found[run] = ac.make_test(name, data, seed=run, **options)(0, 1, range(2, 2 + n_given))
     return found
@@ -45,18 +46,18 @@ def p_values(method: str, runs: int, seed: int, cell: Cell) -> Floats:
 
 def measure(method: str, cells: list[Cell], args: argparse.Namespace) -> Floats:
     with ProcessPoolExecutor(args.jobs) as pool:
-        return np.array(list(pool.map(partial(p_values, method, args.runs, args.seed), cells)))
+        return np.array(list(pool.map(partial(p_values, method, args), cells)))
 
 
 def level(args: argparse.Namespace) -> None:
     """False rejections at 0.05 for every family and size, and in the tail."""
     sizes = [tuple(map(int, size.split(","))) for size in args.sizes]
     for method in args.methods or ["rcot"]:
-        cells = [(family, rows, k, "linear", 0.0) for family in FAMILIES for rows, k in sizes]
-        p = measure(method, cells, args).reshape(len(FAMILIES), len(sizes), -1)
+        cells = [(family, rows, k, "linear", 0.0) for family in args.families for rows, k in sizes]
+        p = measure(method, cells, args).reshape(len(args.families), len(sizes), -1)
         rates = (p <= 0.05).mean(axis=2)
         print(f"{method:26}" + "".join(f"{size:>9}" for size in args.sizes) + "  at 0.01")
-        for family, row, tail in zip(FAMILIES, rates, (p <= 0.01).mean(axis=(1, 2))):
+        for family, row, tail in zip(args.families, rates, (p <= 0.01).mean(axis=(1, 2))):
             print(f"{family:26}" + "".join(f"{rate:9.3f}" for rate in (*row, tail)))
         for label, row in (("mean", rates.mean(axis=0)), ("worst", rates.max(axis=0))):
             print(f"{label:26}" + "".join(f"{rate:9.3f}" for rate in row))
@@ -103,6 +104,8 @@ if __name__ == "__main__":
         "--sizes", nargs="+", default=["100,2", "500,1", "500,3", "1000,6", "3000,3"]
     )
     parser.add_argument("--runs", type=int, default=400, help="data sets for each cell")
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--shuffles", type=int, default=99, help="for cmiknn")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path, default=Path("docs/images/calibration.png"))

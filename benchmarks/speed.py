@@ -67,10 +67,12 @@ if __name__ == "__main__":
     parser.add_argument("--parts", nargs="+", default=["races", "growth", "workbench", "long"])
     parser.add_argument("--only", default="", help="keep the jobs whose name holds this text")
     parser.add_argument("--peers", help="a Python that has the other libraries")
+    parser.add_argument("--libraries", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--limit", type=float, default=60, help="seconds for a peer's process")
     parser.add_argument("--data", type=Path, default=Path("data"), help="the real tables' folder")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     parts = {"races": RACES, "growth": GROWTH, "workbench": WORKBENCH, "long": LONG}
     for part in arguments.parts:
-        run_part(parts[part], PEERS if part == "races" and arguments.peers else (), arguments)
+        raced = part == "races" and arguments.peers
+        run_part(parts[part], tuple(arguments.libraries) if raced else (), arguments)

@@ -31,6 +31,8 @@ class Basis:
             layout = tuple((len(column.factors), column.categorical) for column in columns)
         self._layout, self._budget = layout, int(min(most_interactions, rows / 10, 2 * rows**0.4))
         terms = _interactions(layout, self._budget)
+        self.cramped = bool(layout) and rows < 1000 and (self.n_splines <= 3 or not len(terms))
+        """Whether a short table left no room for the splines, or for the products of pairs."""
         raw_pairs = (
             list(itertools.combinations(columns, 2)) if len(terms) > 0 and len(columns) < 4 else []
         )
@@ -66,8 +68,8 @@ class Basis:
         return self._xp.concatenate([none, *(column.moderators for column in self.columns)])
 
     @cached_property
-    def steps(self) -> tuple[list[Column], Any, Any]:
-        """The conditions that a step could be in, with their orders and `Column.step_weights`."""
+    def steps(self) -> tuple[list[Column], Any, Any, int]:
+        """The conditions that can step, their orders and `step_weights`, and how many steps."""
         columns = [column for column in self.columns if not column.is_saturated(self.n_splines)]
         own, shape = (
             self.rows if len(self.columns) == 1 else None,
@@ -76,7 +78,7 @@ class Basis:
         orders, weights = self._xp.empty(shape, np.int64), self._xp.empty(shape)
         for i, column in enumerate(columns):
             orders[i], weights[i] = column.order, column.step_weights(self.n_splines, own)
-        return columns, orders, weights
+        return columns, orders, weights, int(self._xp.count_nonzero(weights))
 
     def best_product(self, residual: Any) -> tuple[float, tuple[Any, ...]]:
         """The two conditions' factors whose product, not in the basis, best fits `residual`.

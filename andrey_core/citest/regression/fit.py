@@ -22,7 +22,7 @@ from andrey_core.linear import NEGLIGIBLE
 from andrey_core.ranks import double_ranks, sorting_order
 
 SPARE_ROWS = 8
-_MOST_ADDED = 32
+_MOST_ADDED = 48
 _LINK_SPLINES = 7
 _FEWEST_WITNESSES = 5
 _UNIT_LENGTH = 1e3
@@ -76,26 +76,35 @@ class Fit:
     def refine(self, residuals: Any, watched: int = 0) -> float:
         """Add the steps and products that `residuals[watched]` calls for, and remove them.
 
-        A smooth basis cannot fit a jump, nor hold every interaction of many columns. Once one
-        function has passed the bar of chance, more are likely, and the bar is lowered. Returns
-        the squared length that is left.
+        A smooth basis cannot fit a jump, nor hold every interaction of many columns. The bar of
+        chance is lowered once one function has passed it, as more are then likely; where the basis
+        is cramped; and where the residual is rough, since many jumps, each too small to stand out,
+        raise the mean gain of a step. Returns the squared length that is left.
         """
-        residual, basis = residuals[watched : watched + 1], self.basis
-        stepping, orders, weights = basis.steps
+        residual, basis, rows = residuals[watched : watched + 1], self.basis, self._rows
+        stepping, orders, weights, places = basis.steps
         # On long tables a misfit can be real and yet too small to move a test, whose bias is about
         # the share of the variance that is missed times the square root of the rows.
-        harmless = 0.1 * math.sqrt(self._rows)
-        bar = max(1.2 * math.log(self._rows) + 5, harmless)
+        harmless = 0.1 * math.sqrt(rows)
+        bar = max(1.2 * math.log(rows) + 5, harmless)
+        low_bar = max(min(1.2 * math.log(rows) - 2.2 - basis.cramped, 9), harmless)
+        # By chance the mean gain varies like a chi-squared with some 3 degrees for each spline.
+        chance = math.sqrt(2 / (3 * basis.n_splines * max(1, len(stepping))))
+        rough = 1 + (0.45 * math.log(rows) - 1.1) * chance
         while True:
-            left, step_gain, which, place = _scan(residual, orders, weights)
-            full = len(self._own) >= _MOST_ADDED or self.freedom <= max(SPARE_ROWS, self._rows // 3)
+            left, step_gain, which, place, gains = _scan(residual, orders, weights)
+            full = len(self._own) >= _MOST_ADDED or self.freedom <= max(SPARE_ROWS, rows // 3)
             if full or self.column.rare or left < NEGLIGIBLE * 1e-3:
                 return left
+            # A step is weighed outside its own column's functions alone, which leave this many rows.
+            per_step = (rows - basis.n_splines - 3 - len(self._own)) / left
+            if not watched and (basis.cramped or gains * per_step > rough * places):
+                bar = low_bar
             product_gain, factors = basis.best_product(residual)
-            strength = max(step_gain, product_gain) * self.freedom / left
+            strength = max(step_gain * per_step, product_gain * self.freedom / left)
             if strength <= bar:
                 return left
-            step = step_gain > product_gain
+            step = step_gain * per_step == strength
             function = stepping[which].step(place) if step else factors[0] * factors[1]
             self.remove(function[None])
             new = orthonormalize(function[None], _UNIT_LENGTH)
@@ -106,7 +115,7 @@ class Fit:
             remove(residuals, new)
             self._keep(new)
             if strength > 1.3 * bar:
-                bar = min(bar, max(9, harmless))
+                bar = low_bar
 
     def _best_contrast(self) -> Any:
         """The contrast of the categories that the conditions predict best, standardized."""
@@ -144,14 +153,15 @@ def _regress_the_likelier(responses: Any, basis: Any, stretch: float) -> tuple[A
 
 
 @fused
-def _scan(residual: Any, orders: Any, weights: Any) -> tuple[float, float, int, int]:
-    """The squared length; and the gain, the column and the place of the best step."""
-    best, which, place = 0.0, 0, 0
+def _scan(residual: Any, orders: Any, weights: Any) -> tuple[float, float, int, int, float]:
+    """The squared length; the gain, column and place of the best step; and all steps' gains."""
+    best, which, place, total = 0.0, 0, 0, 0.0
     for i in range(len(orders)):
-        gain, at = best_step(residual[0], orders[i], weights[i])
+        gain, at, gains = best_step(residual[0], orders[i], weights[i])
+        total += gains
         if gain > best:
             best, which, place = gain, i, at
-    return inner(residual, residual)[0, 0], best, which, place
+    return inner(residual, residual)[0, 0], best, which, place, total
 
 
 @fused

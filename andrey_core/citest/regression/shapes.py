@@ -33,26 +33,29 @@ def spline_kernel(
             row[n] = outer * outer * outer - 4 * centre * centre * centre
 
 
-def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int]:
-    """The fall in the residual's squared length that the best step gives, and its place in `order`.
+def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int, float]:
+    """The best step's gain and its place in `order`, and the sum of all steps' gains.
 
-    `weights` holds the reciprocal of what is new in the step after each place.
+    A gain is the fall in the residual's squared length. `weights` holds the reciprocal of what is
+    new in the step after each place.
     """
     if is_host(residual):
         return step_kernel(residual, order, weights)
     gains = residual[order].cumsum() ** 2 * weights
     place = int(gains.argmax())
-    return float(gains[place]), place
+    return float(gains[place]), place, float(gains.sum())
 
 
 @kernel
-def step_kernel(residual: Floats, order: Ints, weights: Floats) -> tuple[float, int]:
-    total, best, place = 0.0, 0.0, 0
+def step_kernel(residual: Floats, order: Ints, weights: Floats) -> tuple[float, int, float]:
+    total, best, place, gains = 0.0, 0.0, 0, 0.0
     for n in range(len(order)):
         total += residual[np.uintp(order[n])]
-        if total * total * weights[n] > best:
-            best, place = total * total * weights[n], n
-    return best, place
+        gain = total * total * weights[n]
+        gains += gain
+        if gain > best:
+            best, place = gain, n
+    return best, place, gains
 
 
 def step_weights(basis: Any, order: Any) -> Any:

@@ -11,11 +11,11 @@ from typing import Any
 
 
 def best_time(run: Callable[[Any], object], data: Any) -> None:
-    """Print the best of up to five runs within two seconds, after a small one that warms up."""
+    """Print the best of up to five runs, after a small one that warms up."""
     with contextlib.suppress(Exception):  # A corner of the table may be untestable.
         run(data[:: max(1, len(data) // 120), -4:])
     times: list[float] = []
-    while len(times) < 5 and sum(times) < 2:
+    while len(times) < 5 and sum(times) < (2 if len(times) > 1 else 10):
         start = time.perf_counter()
         run(data)
         times.append(time.perf_counter() - start)

@@ -1,7 +1,15 @@
 """The regression stage: removes what the conditions explain, so that a test holds its level."""
 
 from andrey_core.citest.regression.fit import Fit
-from andrey_core.citest.regression.rows import inner, orthonormalize, remove
+from andrey_core.citest.regression.rows import inner, orthonormalize, remove, subtract
 from andrey_core.citest.regression.stage import RegressionStage, is_linear_function
 
-__all__ = ["Fit", "RegressionStage", "inner", "is_linear_function", "orthonormalize", "remove"]
+__all__ = [
+    "Fit",
+    "RegressionStage",
+    "inner",
+    "is_linear_function",
+    "orthonormalize",
+    "remove",
+    "subtract",
+]

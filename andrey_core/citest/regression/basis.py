@@ -3,16 +3,26 @@
 import itertools
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats, Ints, aligned
-from andrey_core.citest.regression import shapes
-from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column
-from andrey_core.citest.regression.rows import add_squares, fused, inner, orthonormalize
+from andrey_core.arrays import Bools, Floats, Ints
+from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column, main_effects
+from andrey_core.citest.regression.recipe import Recipe, Shape, evaluate, first_factors
+from andrey_core.citest.regression.rows import LONG, add_squares, fused, inner, orthonormalize
+from andrey_core.threads import thread_map
 
 _SEARCHED_DEGREE = 4
+
+
+class _Part(NamedTuple):
+    shape: Shape
+    saturated: bool
+    categorical: bool
+
+
+_Layout = tuple[_Part, ...]
 
 
 class Basis:
@@ -21,41 +31,44 @@ class Basis:
     def __init__(
         self, columns: Sequence[Column], rows: int, most_interactions: int, xp: Any
     ) -> None:
-        self.columns, self._xp = columns, xp
+        self.columns, self._samples, self._xp = columns, rows, xp
         # Main effects take at most a third of the rows, and interactions a tenth.
         wanted = min(2.1 * rows**0.27 + 2, MOST_SPLINES, rows / (3 * max(1, len(columns))) - 3)
         self.n_splines = max(2, int(wanted))
-        widths = [column.width(self.n_splines) for column in columns]
-        layout: tuple[tuple[int, bool], ...] = ()
-        if len(columns) > 1:
-            layout = tuple((len(column.factors), column.categorical) for column in columns)
-        self._layout, self._budget = layout, int(min(most_interactions, rows / 10, 2 * rows**0.4))
-        terms = _interactions(layout, self._budget)
-        self.cramped = bool(layout) and rows < 1000 and (self.n_splines <= 3 or not len(terms))
-        """Whether a short table left no room for the splines, or for the products of pairs."""
-        raw_pairs = (
-            list(itertools.combinations(columns, 2)) if len(terms) > 0 and len(columns) < 4 else []
+        self._budget = int(min(most_interactions, rows / 10, 2 * rows**0.4))
+        parts = self._map(lambda column: column.part(self.n_splines, len(columns) > 1), columns)
+        self._layout = tuple(
+            _Part(shape, column.is_saturated(self.n_splines), column.categorical)
+            for column, (shape, _) in zip(columns, parts)
         )
-        raw_pairs = [(a, b) for a, b in raw_pairs if not (a.categorical or b.categorical)]
-        functions = aligned((1 + sum(widths) + len(raw_pairs) + len(terms), rows), xp=xp)
-        functions[0] = 1
-        at = 1
-        for column, width in zip(columns, widths):
-            column.expand(self.n_splines, functions[at : at + width])
-            at += width
-        for a, b in raw_pairs:
-            xp.multiply(a.responses[0], b.responses[0], out=functions[at])
-            at += 1
-        if len(terms):
-            shapes.products(self._stacked(), terms, functions[at:])
-        self.rows = orthonormalize(functions, 0.0)
-        self.leverage = xp.zeros(rows)
-        add_squares(self.rows, self.leverage)
-        self.nbytes = int(functions.nbytes)
+        self._recipe = Recipe(
+            xp.concatenate([xp.empty((0, rows)), *(column.sources for column in columns)]),
+            np.array([shape for shape, _ in parts], np.intp).reshape(-1, 3),
+            np.concatenate([np.empty((0, 3)), *(lines for _, own in parts for lines in own)]),
+            _terms(self._layout, self._budget),
+        )
+        starved = self.n_splines <= 3 or not len(_interactions(self._layout, self._budget))
+        self.cramped = len(columns) > 1 and rows < 1000 and starved
+        """Whether a short table left no room for the splines, or for the products of pairs."""
+        streamed = rows > LONG and xp is np
+        if streamed:
+            from andrey_core.citest.regression.streamed import Streamed
+        self.span: Any = Streamed(self._recipe) if streamed else self.rows
+        """The basis for `inner`, `subtract` and `remove`; on a long table it is not stored."""
+        # On a long table the few rows of high leverage cannot move a test, so all get the mean.
+        self.leverage = xp.full(rows, len(self.span) / rows if rows > LONG else 0.0)
+        if rows <= LONG:
+            add_squares(self.rows, self.leverage)
+        self.nbytes = rows * (16 + 44 * len(columns) + 8 * self._recipe.size * (not streamed))
 
-    def _stacked(self) -> Any:
-        ones = self._xp.ones_like(self.columns[0].factors[:1])
-        return self._xp.concatenate([ones, *(column.factors for column in self.columns)])
+    def _map(self, function: Any, columns: Sequence[Column]) -> list[Any]:
+        shared = self._samples > LONG // 4 and self._xp is np
+        return thread_map(function, columns) if shared else [*map(function, columns)]
+
+    @cached_property
+    def rows(self) -> Any:
+        """The basis as an array, `[function, sample]`."""
+        return orthonormalize(evaluate(self._recipe), 0.0)
 
     @cached_property
     def weights(self) -> Any:
@@ -64,21 +77,18 @@ class Basis:
     @cached_property
     def moderators(self) -> Any:
         """The conditions' `Column.moderators`."""
-        none = self._xp.empty((0, self.rows.shape[1]))
+        none = self._xp.empty((0, self._samples))
         return self._xp.concatenate([none, *(column.moderators for column in self.columns)])
 
     @cached_property
     def steps(self) -> tuple[list[Column], Any, Any, int]:
         """The conditions that can step, their orders and `step_weights`, and how many steps."""
         columns = [column for column in self.columns if not column.is_saturated(self.n_splines)]
-        own, shape = (
-            self.rows if len(self.columns) == 1 else None,
-            (len(columns), len(self.leverage)),
-        )
-        orders, weights = self._xp.empty(shape, np.int64), self._xp.empty(shape)
-        for i, column in enumerate(columns):
-            orders[i], weights[i] = column.order, column.step_weights(self.n_splines, own)
-        return columns, orders, weights, int(self._xp.count_nonzero(weights))
+        shape = len(columns), self._samples
+        orders, weights = self._xp.empty(shape, np.int32), self._xp.empty(shape)
+        for i, own in enumerate(self._map(lambda c: c.step_weights(self.n_splines), columns)):
+            orders[i], weights[i] = columns[i].order, own
+        return columns, orders, weights, int(self._xp.count_nonzero(weights > 0))
 
     def best_product(self, residual: Any) -> tuple[float, tuple[Any, ...]]:
         """The two conditions' factors whose product, not in the basis, best fits `residual`.
@@ -94,10 +104,11 @@ class Basis:
 
     @cached_property
     def _candidates(self) -> tuple[Any, Floats] | None:
-        used, wanted = _left_out(self._layout, self._budget)
-        if not len(used):
+        terms, wanted = _left_out(self._layout, self._budget)
+        if not len(terms):
             return None
-        factors = self._stacked()[self._xp.asarray(used)]
+        no_splines = self._recipe.shapes * (1, 1, 0)
+        factors = evaluate(self._recipe._replace(shapes=no_splines, terms=terms))
         squares = factors * factors
         return factors, wanted / np.maximum(inner(squares, squares), 1e-9)
 
@@ -112,30 +123,45 @@ def restoring_weights(leverage: Any) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _left_out(layout: tuple[tuple[int, bool], ...], budget: int) -> tuple[Ints, Bools]:
-    """The factors in low-degree products that the basis lacks, and which pairs of them."""
+def _terms(layout: _Layout, budget: int) -> Ints:
+    """The constant, each column's own terms, products of raw values, and the interactions."""
+    firsts, interactions = (
+        first_factors([part.shape for part in layout]),
+        _interactions(layout, budget),
+    )
+    terms = [(0, 0, 0)]
+    for part, first in zip(layout, firsts):
+        terms += main_effects(part.shape, first, part.saturated)
+    if len(interactions) and len(layout) < 4:
+        raws = [first for part, first in zip(layout, firsts) if not part.categorical]
+        terms += [(a, b, 0) for a, b in itertools.combinations(raws, 2)]
+    return np.vstack((np.array(terms, np.intp), interactions))
+
+
+@lru_cache(maxsize=256)
+def _left_out(layout: _Layout, budget: int) -> tuple[Ints, Bools]:
+    """The factors in low-degree products that the basis lacks, as terms, and which pairs of them."""
     (owner, degree), terms = _describe(layout), _interactions(layout, budget)
     wanted = (owner[:, None] < owner) & (degree[:, None] + degree <= _SEARCHED_DEGREE)
-    wanted[0] = False
+    wanted[owner < 0] = False
     pairs = terms[terms[:, 2] == 0]
     wanted[pairs[:, 0], pairs[:, 1]] = False
     used = np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))
-    return used, wanted[np.ix_(used, used)]
+    return np.outer(used, (1, 0, 0)), wanted[np.ix_(used, used)]
 
 
-def _describe(layout: tuple[tuple[int, bool], ...]) -> tuple[Ints, Ints]:
-    """The column and the degree of each stacked factor; the first is the constant."""
-    factors = [
-        (column, 1 if categorical else power + 1)
-        for column, (count, categorical) in enumerate(layout)
-        for power in range(count)
-    ]
-    owner, degree = np.array([(-1, 0), *factors]).T
+def _describe(layout: _Layout) -> tuple[Ints, Ints]:
+    """The column and the degree of each factor. One that does not interact has the column -1."""
+    factors = [(-1, 0)]
+    for column, (shape, _, categorical) in enumerate(layout):
+        factors += [(-1, 0)] * 2 + [(column if categorical else -1, 1)] * shape.atoms
+        factors += [(column, power + 1) for power in range(shape.polynomials)]
+    owner, degree = np.array(factors).T
     return owner, degree
 
 
 @lru_cache(maxsize=256)
-def _interactions(layout: tuple[tuple[int, bool], ...], budget: int) -> Ints:
+def _interactions(layout: _Layout, budget: int) -> Ints:
     """Products of two or three columns' factors, a whole degree at a time, within `budget`."""
     owner, degree = _describe(layout)
     own = [np.flatnonzero(owner == column).tolist() for column in range(len(layout))]

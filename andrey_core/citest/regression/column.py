@@ -1,15 +1,18 @@
 """What the regression stage knows of one column, as a response or as a condition."""
 
+import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, aligned
+from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import shapes
-from andrey_core.citest.regression.rows import orthonormalize
+from andrey_core.citest.regression.recipe import KNOTTED, RAW, SCORE, Recipe, Shape, evaluate
+from andrey_core.citest.regression.rows import LONG, dot, factor_gram, inner, solve
 from andrey_core.ranks import double_ranks, score_table, sorting_order
 from andrey_core.table import Table
+from andrey_core.threads import spans
 
 MOST_SPLINES = 22
 TOP_DEGREE = 6
@@ -32,107 +35,151 @@ class Column:
         raw = table.summaries.standardized[position]
         order = sorting_order(values)
         ranks = double_ranks(values, order)
-        self._sorted_ranks = ranks[order]
-        firsts = np.flatnonzero(np.diff(self._sorted_ranks, prepend=-1))
-        counts = np.diff(firsts, append=rows)
-        scores = score_table(rows)[ranks]
-        self.n_values = len(firsts)
+        sorted_ranks = ranks[order]
+        self._rises = np.append(sorted_ranks[1:] != sorted_ranks[:-1], True)
+        ends = np.flatnonzero(self._rises) + 1
+        firsts = np.concatenate(([0], ends[:-1]))
+        counts = ends - firsts
+        self.n_values, most = len(firsts), int(counts.max())
         self.categorical = position in table.categories and self.n_values > 2
-        self.dominated = self.categorical or counts.max() > max(_DOMINANT * rows, 2)
+        self.dominated = self.categorical or most > max(_DOMINANT * rows, 2)
         """Whether it has few values or one common one."""
-        self.rare = rows - counts.max() < _FEW_EVENTS
+        self.rare = rows - most < _FEW_EVENTS
         """Whether so few rows differ from the rest that chosen functions would just fit them."""
         tied = 2 * self.n_values < rows and self.n_values > 1
         self.gap = float(np.median(np.diff(raw[order[firsts]]))) if tied else 0.0
         """The usual distance between the values of a rounded column, in standard deviations."""
+        sources = _sources(raw, ranks)
+        common = counts > max(_ATOM * rows, 2)
         few = self.categorical or self.n_values <= MOST_SPLINES
-        self._atoms = self._sorted_ranks[firsts if few else firsts[counts > max(_ATOM * rows, 2)]]
-        self._common = self._sorted_ranks[firsts[counts > max(_ATOM * rows, 2)]]
+        self._common, self._atoms = (
+            _indicator_lines(sources[KNOTTED, order[firsts[which]]], counts[which] / rows)
+            for which in (common, common | few)
+        )
         edge = min(_EDGE, rows // 4)
-        # Knots are evenly spaced in this, and so closer where most of the rows are.
-        knotted = scores / np.sqrt(1 + scores * scores / 14)
-        self._range = float(knotted[order[edge]]), float(knotted[order[-1 - edge]])
-        self._knotted = xp.asarray(knotted)
-        responses = np.vstack((raw, (scores - scores.mean()) / (scores.std() or 1)))
-        self.stretch = _log_stretch(responses, order)
+        self._range = np.array([[*sources[KNOTTED, order[[edge, -1 - edge]]], 0.0]])
+        self.stretch = _log_stretch(sources[:KNOTTED], order)
         """The mean log slope of the scores against the values, to compare fits of the two."""
-        self.order, self.ranks, self.scores = map(xp.asarray, (order, ranks, scores))
-        self.responses = xp.asarray(responses)
+        self.order, self.ranks = xp.asarray(order.astype(np.int32)), xp.asarray(ranks)
+        self.sources = xp.asarray(sources)
+        self.responses = self.sources[:KNOTTED]
         """The values and the normal scores, standardized."""
-        self.nbytes = 8 * rows * (9 + (self.n_values if self.categorical else TOP_DEGREE))
+        self.nbytes = rows * (41 + 8 * (self.n_values if self.categorical else 1))
 
     def indicators(self) -> Any:
         """A row for each category."""
-        return (self.ranks == self._xp.asarray(self._atoms)[:, None]).astype(np.float64)
+        return (self.sources[KNOTTED] == self._xp.asarray(self._atoms[:, :1])).astype(np.float64)
 
     def is_saturated(self, n_splines: int) -> bool:
         """Whether indicators, which fit any function of it, take the place of splines."""
         return self.categorical or self.n_values <= n_splines
 
-    def width(self, n_splines: int) -> int:
-        """How many rows `expand` fills."""
-        if self.is_saturated(n_splines):
-            return self.n_values
-        smooth = n_splines > 3 and self._range[0] < self._range[1]
-        return 3 + len(self._common) + n_splines * smooth
-
-    def expand(self, n_splines: int, out: Any) -> None:
-        """Fill `out` with the functions of this column alone."""
-        if self.is_saturated(n_splines):
-            out[:] = self.indicators()
-            return
-        out[:2] = self.responses
-        self._xp.square(out[0], out=out[2])
-        for row, rank in enumerate(self._common.tolist(), 3):
-            out[row] = self.ranks == rank
-        if len(smooth := out[3 + len(self._common) :]):
-            shapes.splines(self._knotted, *self._range, smooth)
+    def part(self, n_splines: int, interacting: bool) -> tuple[Shape, list[Floats]]:
+        """Its shape and its numbers in a `Recipe`."""
+        saturated = self.is_saturated(n_splines)
+        atoms = self._atoms if saturated else self._common
+        recurrence = self._recurrence if interacting and not self.categorical else atoms[:0]
+        smooth = not saturated and n_splines > 3 and self._range[0, 0] < self._range[0, 1]
+        shape = Shape(len(atoms), len(recurrence), n_splines if smooth else 0)
+        return shape, [atoms, recurrence, self._range]
 
     @cached_property
-    def factors(self) -> Any:
-        """What interactions are made of: orthogonal polynomials of the score, or indicators."""
-        xp = self._xp
-        if self.categorical:
-            rows = self.indicators()
-            return (rows - rows.mean(axis=1, keepdims=True)) / rows.std(axis=1, keepdims=True)
-        rows = xp.ones((min(TOP_DEGREE + 1, self.n_values), self._rows))
-        # Softly bounded, so that high powers do not rest on the few most extreme rows.
-        bounded = xp.tanh(self.scores / 3)
-        for power in range(1, len(rows)):
-            xp.multiply(rows[power - 1], bounded, out=rows[power])
-        return orthonormalize(rows, 0.0)[1:] * self._rows**0.5
+    def _recurrence(self) -> Floats:
+        """The recurrence of the polynomials that are orthogonal on these rows (Stieltjes 1884)."""
+        knotted, lines = self.sources[KNOTTED], []
+        last, before, length = self._xp.ones(self._rows), self._xp.zeros(self._rows), 0.0
+        for _ in range(min(TOP_DEGREE, self.n_values - 1)):
+            new = knotted * last
+            centre, carry = dot(new, last) / self._rows, length
+            before *= carry
+            before += centre * last
+            new -= before
+            if (length := math.sqrt(dot(new, new) / self._rows)) < 1e-4:
+                break
+            new *= 1 / length
+            last, before = new, last
+            lines.append((centre, 1 / length, carry / length))
+        return np.array(lines).reshape(-1, 3)
 
     @cached_property
     def moderators(self) -> Any:
         """Standardized functions of the column along which another effect may change."""
         if self.categorical:
-            return self.factors
-        bounded = self._xp.tanh(self.scores)
-        return ((bounded - bounded.mean()) / bounded.std())[None]
+            scales, shifts = self._xp.asarray(self._atoms[:, 1:].T[:, :, None])
+            return self.indicators() * scales + shifts
+        bounded = self._xp.tanh(self.sources[SCORE])
+        bounded -= bounded.mean()
+        bounded *= math.sqrt(self._rows / dot(bounded, bounded))
+        return bounded[None]
 
-    def step_weights(self, n_splines: int, own_basis: Any = None) -> Any:
-        """For `shapes.best_step`. `own_basis` spans this column's functions, if it is at hand."""
+    def step_weights(self, n_splines: int) -> Any:
+        """For `shapes.best_step`: the reciprocal of what is new in the step after each place."""
         if n_splines not in self._step_weights:
-            if own_basis is None:
-                own_basis = aligned((1 + self.width(n_splines), self._rows), xp=self._xp)
-                own_basis[0] = 1
-                self.expand(n_splines, own_basis[1:])
-                own_basis = orthonormalize(own_basis, 0.0)
-            self._step_weights[n_splines] = self._weigh(shapes.step_weights(own_basis, self.order))
+            left, allowed = self._step_lengths(n_splines), self._rises.copy()
+            allowed[:_EDGE] = allowed[-1 - _EDGE :] = False
+            usable = self._xp.asarray(allowed) & (left > 1e-3)
+            self._step_weights[n_splines] = usable / self._xp.maximum(left, 1e-3)
         return self._step_weights[n_splines]
 
-    def _weigh(self, left: Any) -> Any:
-        allowed = np.diff(self._sorted_ranks, append=0) > 0
-        allowed[:_EDGE] = allowed[-1 - _EDGE :] = False
-        return (self._xp.asarray(allowed) & (left > 1e-3)) / self._xp.maximum(left, 1e-3)
+    def _step_lengths(self, n_splines: int) -> Any:
+        """The squared length of each step outside the column's own functions."""
+        shape, numbers = self.part(n_splines, interacting=False)
+        terms = np.array([(0, 0, 0), *main_effects(shape, 1, saturated=False)], np.intp)
+        layout = np.array([shape], np.intp), np.concatenate(numbers), terms
+        parts = spans(self._rows, LONG // 8 if self._rows > LONG and self._xp is np else self._rows)
+        ordered = [self.sources.take(self.order[part], axis=1) for part in parts]
+        gram: Any = 0
+        for sources in ordered:
+            functions = evaluate(Recipe(sources, *layout))
+            gram += inner(functions, functions)
+        factor, kept = factor_gram(gram, 0.0)
+        left, totals = self._xp.arange(1.0, self._rows + 1), self._xp.zeros(len(kept))
+        for sources, part in zip(ordered, parts):
+            if len(parts) > 1:
+                functions = evaluate(Recipe(sources, *layout))
+            solve(functions, factor, kept)
+            shapes.subtract_running_squares(functions[: len(kept)], totals, left[part])
+        return left
 
     def step(self, place: int) -> Any:
         """The indicator of the rows up to this place in `order`."""
-        return (self.ranks <= int(self._sorted_ranks[place])).astype(np.float64)
+        return self.ranks <= self.ranks[self.order[place]]
+
+
+def main_effects(shape: Shape, first: int, saturated: bool) -> list[tuple[int, int, int]]:
+    """The terms in one column alone, whose factors start at `first`."""
+    raw, score = first + RAW, first + SCORE
+    atoms = [(first + 2 + i, 0, 0) for i in range(shape.atoms)]
+    return atoms if saturated else [(raw, 0, 0), (score, 0, 0), (raw, raw, 0), *atoms]
+
+
+def _sources(raw: Floats, ranks: Ints) -> Floats:
+    sources = np.empty((3, len(raw)))
+    sources[RAW], scores, knotted = raw, sources[SCORE], sources[KNOTTED]
+    score_table(len(raw)).take(ranks, out=scores, mode="wrap")
+    # Knots are evenly spaced in this, and so closer where most of the rows are. Polynomials of it
+    # do not rest on the few most extreme rows.
+    np.square(scores, out=knotted)
+    knotted *= 1 / 14
+    knotted += 1
+    np.divide(scores, np.sqrt(knotted, out=knotted), out=knotted)
+    scores -= scores.mean()
+    scores *= math.sqrt(len(raw) / (dot(scores, scores) or 1))
+    return sources
+
+
+def _indicator_lines(values: Floats, shares: Floats) -> Floats:
+    """For each value: itself, and the scale and shift that standardize its indicator."""
+    lines = np.empty((len(values), 3))
+    if len(values):
+        scales = np.maximum(shares * (1 - shares), 1e-12) ** -0.5
+        lines.T[:] = values, scales, -shares * scales
+    return lines
 
 
 def _log_stretch(responses: Floats, order: Any) -> float:
-    quantiles = responses[:, order[np.linspace(0, len(order) - 1, 41).round().astype(np.intp)]]
-    raw, scored = np.diff(quantiles)
+    quantiles = responses[:, order[(np.arange(41) * (len(order) - 1) + 20) // 40]]
+    raw, scored = quantiles[:, 1:] - quantiles[:, :-1]
     rising = raw > 1e-12
-    return float(np.log(scored[rising] / raw[rising]).mean()) if rising.any() else 0.0
+    slopes = np.log(scored[rising] / raw[rising])
+    return float(slopes.sum()) / max(1, len(slopes))

@@ -11,6 +11,7 @@ from andrey_core.citest.regression.basis import Basis, restoring_weights
 from andrey_core.citest.regression.column import Column
 from andrey_core.citest.regression.rows import (
     add_squares,
+    dot,
     fused,
     inner,
     orthonormalize,
@@ -34,10 +35,11 @@ class Fit:
 
     def __init__(self, column: Column, basis: Basis) -> None:
         self.column, self.basis = column, basis
-        self._xp = namespace(basis.rows)
-        self._rows = rows = basis.rows.shape[1]
-        self._own: Any = basis.rows[:0]
-        self.freedom = rows - len(basis.rows)
+        self._xp = namespace(column.ranks)
+        self._rows = rows = len(column.ranks)
+        self._own: Any = column.sources[:0]
+        self._room: Any = None
+        self.freedom = rows - len(basis.span)
         """The rows less the functions fitted."""
         self.status = Status.EXACT
         """`DETERMINED` or `TOO_FEW_ROWS` if nothing is left to test."""
@@ -51,12 +53,12 @@ class Fit:
             self.status = Status.TOO_FEW_ROWS
             return
         responses = self._best_contrast() if column.categorical else column.responses
-        response, residual = _regress_the_likelier(responses, basis.rows, column.stretch)
+        response, residual = _regress_the_likelier(responses, basis.span, column.stretch)
         left = self.refine(residual)
         # With one condition, its own splines hold any function of the fitted values.
         if len(basis.columns) > 1 and not column.rare and self._explains_much(left):
-            functions = aligned((_LINK_SPLINES, rows), xp=self._xp)
-            new, left = _link(response, residual, rows - left, basis.rows, self._own, functions)
+            functions = self._spare(_LINK_SPLINES)
+            new, left = _link(response, residual, rows - left, basis.span, self._own, functions)
             self._keep(new)
         if left < NEGLIGIBLE * rows and (not column.categorical or self._all_determined()):
             self.status = Status.DETERMINED
@@ -69,7 +71,7 @@ class Fit:
 
     def remove(self, rows: Any) -> None:
         """Replace `rows[feature, sample]` by their residuals on all the functions fitted."""
-        remove(rows, self.basis.rows)
+        remove(rows, self.basis.span)
         if len(self._own):
             remove(rows, self._own)
 
@@ -105,12 +107,13 @@ class Fit:
             if strength <= bar:
                 return left
             step = step_gain * per_step == strength
-            function = stepping[which].step(place) if step else factors[0] * factors[1]
-            self.remove(function[None])
-            new = orthonormalize(function[None], _UNIT_LENGTH)
+            function = self._spare(1)
+            function[0] = stepping[which].step(place) if step else factors[0] * factors[1]
+            self.remove(function)
+            new = orthonormalize(function, _UNIT_LENGTH)
             # A few outliers can give a large gain; a real effect rests on many rows.
-            shares = new * residual
-            if not len(new) or shares.sum() ** 2 < _FEWEST_WITNESSES * (shares * shares).sum():
+            shares = (new * residual).ravel()
+            if not len(new) or shares.sum() ** 2 < _FEWEST_WITNESSES * dot(shares, shares):
                 return left
             remove(residuals, new)
             self._keep(new)
@@ -119,8 +122,8 @@ class Fit:
 
     def _best_contrast(self) -> Any:
         """The contrast of the categories that the conditions predict best, standardized."""
-        contrasts = orthonormalize(self.column.factors.copy(), 0.0)
-        shared = inner(contrasts, self.basis.rows)
+        contrasts = orthonormalize(self.column.moderators.copy(), 0.0)
+        shared = inner(contrasts, self.basis.span)
         best = np.linalg.eigh(shared @ shared.T)[1][:, -1:].T * self._rows**0.5
         return self._xp.asarray(best) @ contrasts
 
@@ -128,8 +131,14 @@ class Fit:
         chance = left * (self._rows - self.freedom) / self.freedom
         return self._rows - left >= 2 * chance and self.freedom >= SPARE_ROWS + 2 * _LINK_SPLINES
 
+    def _spare(self, count: int) -> Any:
+        """Room for functions just after those chosen so far, so that keeping them copies nothing."""
+        if self._room is None:
+            self._room = aligned((_MOST_ADDED + _LINK_SPLINES, self._rows), xp=self._xp)
+        return self._room[len(self._own) : len(self._own) + count]
+
     def _keep(self, new: Any) -> None:
-        self._own = self._xp.concatenate((self._own, new)) if len(self._own) else new
+        self._own = self._room[: len(self._own) + len(new)]
         self.freedom -= len(new)
 
     def _all_determined(self) -> bool:
@@ -172,7 +181,7 @@ def _link(
     fitted = response[0] - residual[0]
     squashed = fitted / np.sqrt(fitted * fitted + 6 * explained / len(fitted))
     splines(squashed, float(squashed.min()), float(squashed.max()), functions)
-    new = functions[1:]  # All of them add up to a constant.
+    new = functions[:-1]  # All of them add up to a constant.
     remove(new, basis)
     remove(new, own)
     new = orthonormalize(new, _UNIT_LENGTH)

@@ -3,6 +3,7 @@
 Sums are split at places that depend on the length alone, so threads do not change a result.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
 from typing import Any, ParamSpec, TypeVar, cast
@@ -16,9 +17,28 @@ from andrey_core.threads import thread_map
 
 P = ParamSpec("P")
 R = TypeVar("R")
-_SHORT, _SPAN = 1 << 15, 1 << 13
+LONG = 1 << 15
+"""Past this many samples, work on a row is shared between threads."""
+TILE = 504
+"""Samples that kernels keep in cache. Not a power of two, whose rows would share cache sets."""
+_SPAN = 16 * TILE
 _NULL = 1e-9
 """A row with less than this share of its squared length left adds nothing to a basis."""
+
+
+class Unstored(ABC):
+    """Rows that are made when they are needed. `inner` and `subtract` take them as a basis."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def coordinates(self, rows: Floats) -> Floats:
+        """`rows @ self.T`."""
+
+    @abstractmethod
+    def subtract_from(self, rows: Floats, weights: Floats) -> None:
+        """`rows -= weights @ self`."""
 
 
 @cache
@@ -32,7 +52,7 @@ def cpu_kernels() -> Any:
 class _Fused(Kernel):
     def __call__(self, *args: Any) -> Any:
         rows = args[0]
-        if is_host(rows) and rows.shape[-1] <= _SHORT and rows.flags.c_contiguous:
+        if is_host(rows) and rows.shape[-1] <= LONG and rows.flags.c_contiguous:
             cpu_kernels()
             return self.compiled(*args)
         return self.py_func(*args)
@@ -49,7 +69,7 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
 
 def over_samples(function: Callable[..., R], samples: int, *args: Any) -> list[R]:
     """`function(*args, start, stop)` for each span of the samples, on the usable threads."""
-    if samples <= _SHORT:
+    if samples <= LONG:
         return [function(*args, 0, samples)]
     starts = range(0, samples, _SPAN)
     return thread_map(lambda start: function(*args, start, min(start + _SPAN, samples)), starts)
@@ -61,15 +81,24 @@ def _contiguous(*arrays: Any) -> bool:
 
 def inner(a: Any, b: Any) -> Floats:
     """`a @ b.T`, on the host."""
+    if isinstance(b, Unstored):
+        return b.coordinates(a)
     if not _contiguous(a, b):
         return on_host(a @ b.T)
     first, *rest = over_samples(cpu_kernels().inner, a.shape[1], a, b)
     return sum(rest, first)
 
 
+def dot(a: Any, b: Any) -> float:
+    """`a @ b` of two rows. BLAS would wake threads of its own, which then spin against ours."""
+    return float(namespace(a).einsum("i,i", a, b))
+
+
 def subtract(rows: Any, weights: Floats, basis: Any) -> None:
     """`rows -= weights @ basis`."""
-    if _contiguous(rows, basis):
+    if isinstance(basis, Unstored):
+        basis.subtract_from(rows, weights)
+    elif _contiguous(rows, basis):
         over_samples(cpu_kernels().subtract, rows.shape[1], rows, weights, basis)
     else:
         rows -= namespace(rows).asarray(weights) @ basis
@@ -79,12 +108,17 @@ def solve(rows: Any, factor: Floats, kept: Ints) -> None:
     """Forward substitution on the rows `kept`, into the first rows; the diagonal is inverted."""
     if _contiguous(rows):
         over_samples(cpu_kernels().solve, rows.shape[1], rows, factor, kept)
-        return
+    else:
+        rows[: len(kept)] = namespace(rows).asarray(mixing(factor, kept)) @ rows
+
+
+def mixing(factor: Floats, kept: Ints) -> Floats:
+    """The matrix by which `solve` multiplies the rows."""
     rank = len(kept)
     lower = np.tril(factor[:rank, :rank], -1) + np.diag(1 / factor.diagonal()[:rank])
-    mixing = np.zeros((rank, len(rows)))
-    mixing[:, kept] = np.linalg.inv(lower)
-    rows[:rank] = namespace(rows).asarray(mixing) @ rows
+    weights = np.zeros((rank, len(factor)))
+    weights[:, kept] = np.linalg.inv(lower)
+    return weights
 
 
 def add_squares(rows: Any, total: Any) -> None:
@@ -109,7 +143,7 @@ def orthonormalize(rows: Any, length: float) -> Any:
     A row is dropped if next to nothing of its squared length, or of `length` if that is more,
     is new.
     """
-    factor, kept = _factor(inner(rows, rows), length)
+    factor, kept = factor_gram(inner(rows, rows), length)
     solve(rows, factor, kept)
     return rows[: len(kept)]
 
@@ -117,7 +151,8 @@ def orthonormalize(rows: Any, length: float) -> Any:
 # Rounding in the Gram matrix is magnified by the weights that build a row from those before it.
 # A row is left out if that could swamp what is new in it, so the result is truly orthonormal.
 @summing_kernel
-def _factor(gram: Floats, length: float) -> tuple[Floats, Ints]:
+def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints]:
+    """The Cholesky factor of the rows that add something, for `solve`, and which those are."""
     factor, kept = np.empty(gram.shape), np.empty(len(gram), np.int32)
     rank, weights = 0, np.empty(len(gram))
     for row in range(len(gram)):

@@ -1,4 +1,4 @@
-"""The functions that a basis is made of: splines, steps and products."""
+"""Splines and steps, on the CPU or through CuPy."""
 
 from typing import Any
 
@@ -7,30 +7,35 @@ import numpy as np
 from andrey_core.arrays import Floats, Ints, is_host, namespace
 from andrey_core.citest.regression.rows import over_samples
 from andrey_core.jit import kernel, summing_kernel
-from andrey_core.threads import spans, thread_map
 
 
 def splines(values: Any, low: float, high: float, out: Any) -> None:
     """Fill `out` with cubic B-splines on evenly spaced knots; they are flat past the ends."""
     if is_host(values):
-        over_samples(spline_kernel, len(values), values, low, high, out)
+        over_samples(lambda a, b: spline_kernel(values[a:b], low, high, out, a), len(values))
         return
     xp, scale = namespace(values), (len(out) - 3) / (high - low)
     away = xp.abs((values.clip(low, high) - low) * scale + 1 - xp.arange(len(out))[:, None])
     out[:] = xp.maximum(2 - away, 0) ** 3 - 4 * xp.maximum(1 - away, 0) ** 3
 
 
+# Only four splines reach any one sample, so those are written over zeros.
 @summing_kernel
-def spline_kernel(
-    values: Floats, low: float, high: float, out: Floats, start: int, stop: int
-) -> None:
-    v, scale = values[start:stop], (len(out) - 3) / (high - low)
+def spline_kernel(values: Floats, low: float, high: float, out: Floats, at: int) -> None:
+    scale, last = (len(out) - 3) / (high - low), len(out) - 4
     for j in range(len(out)):
-        row = out[j, start:stop]
-        for n in range(len(v)):
-            away = abs((min(max(v[n], low), high) - low) * scale + (1.0 - j))
-            outer, centre = max(2 - away, 0.0), max(1 - away, 0.0)
-            row[n] = outer * outer * outer - 4 * centre * centre * centre
+        row = out[j, at:]
+        for n in range(len(values)):
+            row[n] = 0.0
+    for n in range(len(values)):
+        place = min(max(values[n] - low, 0.0) * scale, last + 1.0)
+        first, sample = np.uintp(min(int(place), last)), np.uintp(at + n)
+        t = place - first
+        s, one = 1 - t, np.uintp(1)
+        out[first, sample] = s * s * s
+        out[first + one, sample] = 4 + t * t * (3 * t - 6)
+        out[first + one + one, sample] = 4 + s * s * (3 * s - 6)
+        out[first + one + one + one, sample] = t * t * t
 
 
 def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int, float]:
@@ -58,39 +63,21 @@ def step_kernel(residual: Floats, order: Ints, weights: Floats) -> tuple[float, 
     return best, place, gains
 
 
-def step_weights(basis: Any, order: Any) -> Any:
-    """The squared length of the step after each place in `order`, outside an orthonormal basis."""
-    left = namespace(basis).arange(1.0, len(order) + 1)
-    if is_host(basis):
-        parts = spans(len(basis), len(basis) if len(order) < 1 << 15 else 6)
-        return left - sum(thread_map(lambda part: _running_squares(basis[part], order), parts))
-    return left - (basis[:, order].cumsum(axis=1) ** 2).sum(axis=0)
-
-
-@kernel
-def _running_squares(basis: Floats, order: Ints) -> Floats:
-    squares = np.zeros(len(order))
-    for i in range(len(basis)):
-        total, row = 0.0, basis[i]
-        for n in range(len(order)):
-            total += row[np.uintp(order[n])]
-            squares[n] += total * total
-    return squares
-
-
-def products(factors: Any, terms: Ints, out: Any) -> None:
-    """Fill each row of `out` with the product of the three `factors` that `terms` lists."""
-    if is_host(factors):
-        over_samples(_products, factors.shape[1], factors, terms, out)
+def subtract_running_squares(rows: Any, totals: Any, left: Any) -> None:
+    """Take from `left` the square of each row's running sum, which `totals` carries over."""
+    if is_host(rows):
+        _subtract_running_squares(rows, totals, left)
     else:
-        for row, (a, b, c) in zip(out, terms.tolist()):
-            row[:] = factors[a] * factors[b] * factors[c]
+        sums = rows.cumsum(axis=1) + totals[:, None]
+        left -= (sums * sums).sum(axis=0)
+        totals[:] = sums[:, -1]
 
 
 @kernel
-def _products(factors: Floats, terms: Ints, out: Floats, start: int, stop: int) -> None:
-    for i in range(len(terms)):
-        a, b = factors[terms[i, 0], start:stop], factors[terms[i, 1], start:stop]
-        c, row = factors[terms[i, 2], start:stop], out[i, start:stop]
-        for n in range(len(row)):
-            row[n] = a[n] * b[n] * c[n]
+def _subtract_running_squares(rows: Floats, totals: Floats, left: Floats) -> None:
+    for i in range(len(rows)):
+        total, row = totals[i], rows[i]
+        for n in range(len(left)):
+            total += row[n]
+            left[n] -= total * total
+        totals[i] = total

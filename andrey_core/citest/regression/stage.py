@@ -10,6 +10,7 @@ from andrey_core.citest.queries import Given, Status
 from andrey_core.citest.regression.basis import Basis
 from andrey_core.citest.regression.column import Column
 from andrey_core.citest.regression.fit import SPARE_ROWS, Fit
+from andrey_core.citest.regression.rows import LONG
 from andrey_core.linear import NEGLIGIBLE
 from andrey_core.ranks import score_table
 from andrey_core.table import Table
@@ -33,8 +34,8 @@ class RegressionStage:
     def __init__(self, table: Table, most_interactions: int = 100, xp: Any = np) -> None:
         self.table, self._most_interactions, self._xp = table, most_interactions, xp
         room = 1 if xp is np else 8
-        self._columns: ByteCache[Column] = ByteCache(room * 512 << 20)
-        self._bases: ByteCache[Basis] = ByteCache(room * 48 << 20)
+        self._columns: ByteCache[Column] = ByteCache(room * max(512 << 20, 1000 * table.n_rows))
+        self._bases: ByteCache[Basis] = ByteCache(room * max(48 << 20, 200 * table.n_rows))
         self._residuals: ByteCache[Floats] = ByteCache()
 
     @staticmethod
@@ -48,7 +49,7 @@ class RegressionStage:
     def basis(self, given: Given) -> Basis:
         """The basis of a set. Hold on to it while fitting several columns."""
 
-        long = self._xp is np and self.table.n_rows > 1 << 15
+        long = self._xp is np and self.table.n_rows > LONG
 
         def make() -> Basis:
             columns = thread_map(self.column, given) if long else [*map(self.column, given)]

@@ -15,11 +15,11 @@ from numba.extending import overload
 from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import rows as operations
 from andrey_core.citest.regression import shapes
+from andrey_core.citest.regression.rows import TILE
 from andrey_core.jit import inline_kernel, kernel, signed, summing_kernel
 from andrey_core.simd import filled, loader, multiply_add, store, total
 
 _WIDTH = 8 if get_host_cpu_features().get("avx512f") else 4
-_TILE = 512
 _load = loader(_WIDTH)
 _Four = tuple[Any, Any, Any, Any]
 
@@ -66,14 +66,14 @@ def inner(a: Floats, b: Floats, start: int, stop: int) -> Floats:
     symmetric = m == k and a.ctypes.data == b.ctypes.data
     out = np.zeros((m + 2, k + 3))
     whole = stop - (stop - start) % _WIDTH
-    for low in range(start, whole, _TILE):
+    for low in range(start, whole, TILE):
         for j in range(0, k, 4):
             of_b = _starts(j, k, length)
             for i in range(j - j % 3 if symmetric else 0, m, 3):
                 a0, a1, a2, _ = _starts(i, m, length)
                 zero = filled(_load(a, low), 0.0)
                 s0 = s1 = s2 = (zero, zero, zero, zero)
-                for n in range(low, min(low + _TILE, whole), _WIDTH):
+                for n in range(low, min(low + TILE, whole), _WIDTH):
                     v = _load_four(b, of_b, n)
                     s0 = _accumulate(_load(a, a0 + n), v, s0)
                     s1 = _accumulate(_load(a, a1 + n), v, s1)
@@ -118,17 +118,17 @@ def _subtract_three(
 @kernel
 def subtract(rows: Floats, weights: Floats, basis: Floats, start: int, stop: int) -> None:
     """`rows -= weights @ basis` over the samples from `start` up to `stop`."""
-    for low in range(start, stop, _TILE):
+    for low in range(start, stop, TILE):
         for i in range(0, len(rows), 3):
-            high = min(low + _TILE, stop)
+            high = min(low + TILE, stop)
             _subtract_three(rows, i, len(rows), weights, basis, len(basis), low, high)
 
 
 @kernel
 def solve(rows: Floats, factor: Floats, kept: Ints, start: int, stop: int) -> None:
     """Forward substitution in place, on the rows `kept`; `factor`'s diagonal holds reciprocals."""
-    for low in range(start, stop, _TILE):
-        high = min(low + _TILE, stop)
+    for low in range(start, stop, TILE):
+        high = min(low + TILE, stop)
         for i in range(len(kept)):
             if kept[i] != i:
                 target, source = rows[i, low:high], rows[kept[i], low:high]
@@ -171,7 +171,5 @@ _when_fused(
 )
 _when_fused(operations.solve, lambda a, factor, kept: solve(a, factor, kept, signed(0), a.shape[1]))
 _when_fused(operations.add_squares, lambda a, total: add_squares(a, total, signed(0), len(total)))
-_when_fused(
-    shapes.splines, lambda v, low, high, out: _splines(v, low, high, out, signed(0), len(v))
-)
+_when_fused(shapes.splines, lambda v, low, high, out: _splines(v, low, high, out, signed(0)))
 _when_fused(shapes.best_step, lambda residual, order, weights: _best_step(residual, order, weights))

@@ -2,13 +2,14 @@
 
 import zlib
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from andrey_ci_cmiknn.layout import rank_type
 from andrey_core import ByteCache, CITest, Given, RegressionStage, Status, Table
 from andrey_core.arrays import Floats, Ints
-from andrey_core.citest.regression import is_linear_function
+from andrey_core.citest.regression import inner, is_linear_function, subtract
 from andrey_core.ranks import double_ranks, score_table, sorting_order
 
 _CROWDED = 0.065
@@ -37,7 +38,7 @@ class Ranking:
                 scores = stage.residual_scores(untied[column], given)
             if isinstance(scores, Status):
                 return scores
-            ranks = self._rank(self._evened(scores, stage.basis(given).rows, column, given), column)
+            ranks = self._rank(self._evened(scores, stage.basis(given).span, column, given), column)
             self._kept.keep((column, given), ranks)
         return ranks
 
@@ -57,20 +58,23 @@ class Ranking:
         first = self._test.table.n_columns
         return RegressionStage(table), {column: first + i for i, column in enumerate(tied)}
 
-    def _evened(self, scores: Floats, basis: Floats, column: int, given: Given) -> Floats:
+    def _evened(self, scores: Floats, basis: Any, column: int, given: Given) -> Floats:
         """The scores made more like their shuffles, by steps that involve no other column."""
         size = np.abs(scores)
-        weights = basis[1:] @ size
-        explained, share = weights @ weights, len(basis) / self._rows
-        chance = (size.var() * self._rows - explained) * share / (1 - share)
+        relative = (size / size.mean() - 1)[None]
+        weights = inner(relative, basis)
+        explained, share = float(np.sum(weights**2)), len(basis) / self._rows
+        chance = (relative.var() * self._rows - explained) * share / (1 - share)
         if explained > chance:  # The spread changes with the conditions.
-            spread = 1 + (1 - chance / explained) * (weights @ basis[1:]) / size.mean()
-            scores = scores / np.maximum(spread, 0.25)
+            spread = np.ones_like(relative)
+            subtract(spread, (chance / explained - 1) * weights, basis)
+            scores = scores / np.maximum(spread[0], 0.25)
         if share > _CROWDED:
             # Two residuals confined to the same few directions look alike, so noise fills the rest.
-            noise = self._test.rng("refill", column, *given).standard_normal(self._rows)
+            noise = self._test.rng("refill", column, *given).standard_normal((1, self._rows))
             scale = min(1, share / _CROWDED - 1) * scores.std() / (1 - share) ** 0.5
-            scores = scores + scale * (basis @ noise) @ basis
+            scores = scores.copy()
+            subtract(scores[None], -scale * inner(noise, basis), basis)
         return scores
 
     def _rank(self, values: Floats, column: int) -> Ints:

@@ -46,7 +46,7 @@ class ResidualMethod:
 
     def __init__(self, stage: RegressionStage, n_features: int) -> None:
         self._stage, self._count = stage, min(n_features, _MOST_POLYNOMIALS)
-        self._kept: ByteCache[_Features] = ByteCache()
+        self._kept: ByteCache[_Features] = ByteCache(max(256 << 20, 700 * stage.table.n_rows))
 
     def comparer(self, given: Given) -> Comparer:
         """A function from a pair to its statistic and p-value, given this set."""

@@ -46,10 +46,12 @@ def _plan(
         # Each end's D-SEP separates, so both must reach past the neighbours, and one will do.
         if not (pool := dsep.beyond(x, y)) or not (other := dsep.beyond(y, x)):
             continue
+        relevant = np.array(sorted(pool | other))
         if len(other) < len(pool):
             x, y, pool = y, x, other
         subsets = sum(math.comb(len(pool), k) for k in range(1 + (limit or len(pool))))
-        found = dsep.guesses(x, y) if subsets > FEW_SUBSETS * (1 if limit is None else 16) else None
+        many = subsets > FEW_SUBSETS * (1 if limit is None else 16)
+        found = dsep.guesses(x, y, relevant) if many else None
         plan, sets = (pools, {frozenset(pool)}) if found is None else (guesses, found)
         if new := [sorted(s, key=ranks.__getitem__) for s in sets if (x, y, s) not in tried]:
             plan[x, y] = sorted(new, key=lambda nodes: [ranks[node] for node in nodes])

@@ -13,14 +13,15 @@ the estimate, Possible-D-SEP, without losing a true member:
   sets (Claassen, Mooij and Heskes 2013). The adjacent ancestors of x all collide at x.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, product
+from collections.abc import Iterator, Sequence, Set
+from functools import cache
+from itertools import islice, product, repeat
 
 import numpy as np
 
 from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.jit import kernel
-from andrey_core.result.evidence import Evidence, index_of
+from andrey_core.result.evidence import Evidence, index_of, pair_index
 
 _MOST_GUESSES = 20_000
 
@@ -34,29 +35,41 @@ class PossibleDSep:
             self.links[a].add(b)
             self.links[b].add(a)
         self._evidence, self._cpdag = evidence, cpdag
-        self._marginal = (evidence.separated & (evidence.size == 0)).tobytes()
-        self._sets: dict[int, tuple[int, ...] | None] = {}
+        self._marginal = evidence.separated & (evidence.size == 0)
+        self._related = cache(self._find_related)
+        self._colliding = cache(self._find_colliding)
 
-    def beyond(self, x: int, y: int, within: Collection[int] | None = None) -> set[int]:
+    def beyond(self, x: int, y: int, within: Set[int] | None = None) -> set[int]:
         """Possible-D-SEP(x, y) among `within`, or nothing if x's neighbours hold all of it."""
-        links = self.links
-        near = [b for b in links[x] if b != y and (within is None or b in within)]
-        seen = {(x, b) for b in near}
+        found = set().union(*self._walk(x, y, within))
+        return set() if found <= self.links[x] else found
+
+    def _walk(self, x: int, y: int, within: Set[int] | None) -> Iterator[set[int]]:
+        """The members of Possible-D-SEP(x, y) among `within`, as they are reached."""
+        links, of_x, of_y = self.links, self._related(x), self._related(y)
+        allowed = (of_x | of_y if within is None else within) - {x, y}
+        yield (near := (links[x] if within is None else links[x] & within) - {y})
         stack = [(x, b) for b in self._siblings(x, y, near)]
+        # For each node, the neighbours that no path has stepped to from it yet.
+        untried: dict[int, set[int]] = {}
         while stack:
             a, b = stack.pop()
-            ends = [end for end in ([y] if a == x else [x, y]) if self._related(end, a, b)]
-            for c in links[b] if ends else ():
-                if c in (a, x, y) or (b, c) in seen or (within is not None and c not in within):
-                    continue
-                if any(self._related(end, c) for end in ends) and self._may_collide(a, b, c):
-                    seen.add((b, c))
-                    stack.append((b, c))
-        found = {b for _, b in seen}
-        return set() if found <= links[x] else found
+            if (left := untried.get(b)) is None:
+                left = untried[b] = links[b] & allowed
+            if not left or not (onward := left & self._colliding(a, b)):
+                continue
+            steps = onward & of_y if b in of_y and (a == x or a in of_y) else set()
+            if a != x and a in of_x and b in of_x:
+                steps |= onward & of_x
+            left -= steps
+            stack += zip(repeat(b), steps)
+            yield steps
 
-    def guesses(self, x: int, y: int) -> set[frozenset[int]] | None:
-        """Sets of which one is D-SEP(x, y) or separates as it does; None if there are too many."""
+    def guesses(self, x: int, y: int, relevant: Ints) -> set[frozenset[int]] | None:
+        """Sets of which one is D-SEP(x, y) or separates as it does; None if there are too many.
+
+        `relevant` lists what is `beyond` from either end.
+        """
         sides = [list(islice(self._adjacent_ancestors(*ends), 1000)) for ends in ((x, y), (y, x))]
         if max(map(len, sides)) == 1000 or len(sides[0]) * len(sides[1]) > _MOST_GUESSES:
             return None
@@ -65,27 +78,28 @@ class PossibleDSep:
             {(c := self._close(nothing, [x, y, *base])).tobytes(): c for base in side}.values()
             for side in sides
         )
-        relevant = np.array(sorted(self.beyond(x, y) | self.beyond(y, x)))
         closures = {
             frozenset(relevant[self._close(a, b.nonzero()[0])[relevant]].tolist())
             for a, b in product(at_x, at_y)
         }
-        found = {frozenset(self.beyond(x, y, c)) for c in closures if self.beyond(y, x, c)}
-        return found - {frozenset()}
+        reaching = (
+            c for c in closures if not all(map(self.links[y].issuperset, self._walk(y, x, c)))
+        )
+        return {frozenset(self.beyond(x, y, c)) for c in reaching} - {frozenset()}
 
-    def _siblings(self, x: int, y: int, near: Collection[int]) -> list[int]:
-        related = [b for b in near if self._related(y, b)]
-        return [b for b in related if any(c != b and self._may_collide(c, x, b) for c in related)]
+    def _siblings(self, x: int, y: int, near: set[int]) -> list[int]:
+        related = near & self._related(y)
+        return [b for b in related if not related.isdisjoint(self._colliding(b, x))]
 
     def _adjacent_ancestors(self, x: int, y: int) -> Iterator[tuple[int, ...]]:
         """The sets of x's neighbours that all collide at x and include a possible sibling."""
         stack: list[tuple[tuple[int, ...], list[int]]] = [((), sorted(self.links[x] - {y}))]
         while stack:
             chosen, rest = stack.pop()
-            if sum(self._related(y, b) for b in chosen) > 1:
+            if len(self._related(y).intersection(chosen)) > 1:
                 yield chosen
             for i, b in enumerate(rest):
-                stack.append(((*chosen, b), [c for c in rest[:i] if self._may_collide(b, x, c)]))
+                stack.append(((*chosen, b), [c for c in rest[:i] if c in self._colliding(b, x)]))
 
     def _close(self, closed: Bools, more: Sequence[int] | Ints) -> Bools:
         members, evidence = closed.copy(), self._evidence
@@ -93,21 +107,21 @@ class PossibleDSep:
         _add_with_separators(members, np.asarray(more, np.intp), sets)
         return members
 
-    def _related(self, end: int, *others: int) -> bool:
-        return not any(self._marginal[index_of(end, other)] for other in others)
+    def _find_related(self, node: int) -> set[int]:
+        """The other nodes that were not found independent of this one without conditions."""
+        others = np.delete(np.arange(len(self.links)), node)
+        pairs = np.column_stack((others, np.full_like(others, node)))
+        return set(others[~self._marginal[pair_index(pairs)]].tolist())
+
+    def _find_colliding(self, a: int, b: int) -> set[int]:
+        """The other neighbours of b that may collide with a there."""
+        return {c for c in self.links[b] if c != a and self._may_collide(a, b, c)}
 
     def _may_collide(self, a: int, b: int, c: int) -> bool:
-        cpdag = self._cpdag
-        if cpdag is not None and not (cpdag[a, c] or cpdag[c, a]) and self._related(a, c):
+        cpdag, index = self._cpdag, index_of(a, c)
+        if cpdag is not None and not (cpdag[a, c] or cpdag[c, a] or self._marginal[index]):
             return not (cpdag[b, a] or cpdag[b, c])
-        return b not in (self._separating(a, c) or ())
-
-    def _separating(self, a: int, b: int) -> tuple[int, ...] | None:
-        index = index_of(a, b)
-        if index not in self._sets:
-            evidence = self._evidence
-            self._sets[index] = evidence.given(index) if evidence.separated[index] else None
-        return self._sets[index]
+        return not (self._evidence.separated[index] and b in self._evidence.given(index))
 
 
 @kernel

@@ -3,7 +3,10 @@
 import math
 
 from andrey_core.arrays import Floats, Ints
-from andrey_core.jit import inline_kernel
+from andrey_core.jit import inline_kernel, unsigned
+
+_AMPLE = 30.0
+"""From this variance of a count, a series gives its mean deviance."""
 
 
 @inline_kernel
@@ -54,7 +57,7 @@ def stratum_statistic(
                 continue
             statistic += _deviance(seen, expected)
             if scaled:
-                mean += _mean_deviance(a, b, total, log_factorials)
+                mean += mean_deviance(a, b, total, log_factorials)
     if scaled:
         statistic *= freedom / mean if likelihood_ratio else (total - 1) / total
     return statistic, freedom
@@ -70,16 +73,22 @@ def _deviance(seen: int, expected: float) -> float:
 
 
 @inline_kernel
-def _mean_deviance(a: int, b: int, total: int, log_factorials: Floats) -> float:
+def mean_deviance(a: int, b: int, total: int, log_factorials: Floats) -> float:
     """A cell's mean deviance under the hypergeometric law of its count."""
     f, expected = log_factorials, a * b / total
-    reach = 7 * math.sqrt(expected) + 10
+    if expected * (total - a) * (total - b) > _AMPLE * total * total:
+        # The series in the count's central moments, which errs by under 2e-4 of itself here.
+        p, q = a / total, b / total
+        spread = (1 - p) * (1 - q) * total / (total - 1)
+        return spread * (1 + (spread / 2 - (1 - 2 * p) * (1 - 2 * q) / 3) / expected)
+    reach = 5.5 * math.sqrt(expected) + 6
     low = max(0, a + b - total, int(expected - reach))
     high = min(a, b, int(expected + reach))
     margins = f[a] + f[b] + f[total - a] + f[total - b] - f[total]
     chance = math.exp(margins - f[low] - f[a - low] - f[b - low] - f[total - a - b + low])
-    mean = 0.0
+    mean, log_expected = 0.0, math.log(expected)
     for seen in range(low, high + 1):
-        mean += chance * _deviance(seen, expected)
+        log_seen = f[unsigned(seen)] - f[unsigned(max(seen - 1, 0))]
+        mean += chance * (seen * (log_seen - log_expected) - (seen - expected))
         chance *= (a - seen) * (b - seen) / ((seen + 1) * (total - a - b + seen + 1))
-    return mean
+    return 2 * mean

@@ -3,6 +3,8 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from andrey_ci_discrete.statistic import mean_deviance
+from scipy import special, stats
 from scipy.stats import chi2, chi2_contingency
 from scipy.stats.contingency import crosstab
 from shared_data import shared
@@ -62,6 +64,16 @@ def test_thin_stratum_has_its_degrees_of_freedom_as_its_mean_over_all_shuffles(n
     tables = [np.column_stack((x, [*order, 0], z)) for order in set(permutations(y))]
     mean = np.mean([ac.make_test(name, data).statistic(0, 1, [2]) for data in tables])
     assert mean == pytest.approx(4)
+
+
+@pytest.mark.parametrize(("a", "b"), [(3, 500), (90, 200), (130, 640), (300, 330), (900, 1500)])
+def test_a_cells_mean_deviance_equals_the_sum_over_its_law(a, b):
+    total, seen = 2000, np.arange(a + 1)
+    expected = a * b / total
+    deviances = 2 * (special.xlogy(seen, seen / expected) - seen + expected)
+    exact = stats.hypergeom.pmf(seen, total, a, b) @ deviances
+    log_factorials = special.gammaln(np.arange(1.0, total + 2))
+    assert mean_deviance(a, b, total, log_factorials) == pytest.approx(exact, rel=2e-4)
 
 
 @BOTH

@@ -21,6 +21,11 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64, xp: Any = np) -> An
     return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
 
 
+def differences(values: Array) -> Array:
+    """`np.diff` of a flat array, in a fifth of its time on a short one."""
+    return values[1:] - values[:-1]
+
+
 def is_host(array: Any) -> bool:
     """Whether `array` is NumPy's own, so that a Numba kernel can take it."""
     return type(array) is np.ndarray

@@ -11,6 +11,7 @@ import numpy as np
 
 from andrey_core.arrays import Array, Floats
 from andrey_core.errors import InputError, listing
+from andrey_core.threads import spans, thread_map
 
 Columns = tuple[tuple[Hashable, ...], Floats, dict[int, tuple[Hashable, ...]]]
 """Labels; `values[column, row]` with NaN for a gap; and the categories that coded columns index."""
@@ -48,8 +49,13 @@ def _transposed(array: Array) -> Floats:
     values = np.empty(array.shape[::-1])
     # A block of rows stays in cache while it is spread over the columns.
     step = max(256, 32_768 // max(1, array.shape[1]))
-    for start in range(0, len(array), step):
-        values[:, start : start + step] = array[start : start + step].T
+
+    def copy(part: slice) -> None:
+        for start in range(part.start, part.stop, step):
+            block = slice(start, min(start + step, part.stop))
+            values[:, block] = array[block].T
+
+    thread_map(copy, spans(len(array), 32 * step))
     return values
 
 

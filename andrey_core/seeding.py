@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints
+from andrey_core.arrays import Floats, Ints, differences
 from andrey_core.errors import require_int
 from andrey_core.table import Label, Table, as_table, label_key
 
@@ -47,8 +47,8 @@ def rank_by(keys: Sequence[Floats], labels: Sequence[Label]) -> Ints:
     for key in keys:
         order = np.lexsort((key, group))
         ordered = key[order]
-        apart = np.diff(ordered) > _ROUNDING * (1 + np.abs(ordered[1:]))
-        apart |= np.diff(group[order]) != 0
+        apart = differences(ordered) > _ROUNDING * (1 + np.abs(ordered[1:]))
+        apart |= differences(group[order]) != 0
         group[order] = np.concatenate(([0], np.cumsum(apart)))
         if apart.all():
             return group
@@ -60,6 +60,6 @@ def canonical_rows(table: Table, seed: int) -> Ints:
     columns = np.argsort(tie_ranks(table))
     first = table.values[columns[0]]
     order = np.argsort(first)
-    if not (np.diff(first[order]) > 0).all():
+    if not (differences(first[order]) > 0).all():
         order = np.lexsort(table.values[columns[::-1]])
     return order[random_stream(seed, "rows").permutation(table.n_rows)]

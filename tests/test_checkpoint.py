@@ -12,6 +12,7 @@ import pytest
 import andrey_core as ac
 from andrey_core.execution import runner
 from andrey_core.execution.checkpoint import Checkpoint
+from andrey_core.execution.workers import Threads
 from andrey_core.testing.simulate import simulate_graph
 
 DATA = simulate_graph(14, 400, 3, np.random.default_rng(0))[0][:, :12]
@@ -45,7 +46,10 @@ class Counting:
 @pytest.mark.parametrize("search", [ac.pc, ac.fci, ac.gfci, ac.cdnod])
 def test_an_interrupted_search_goes_on_where_it_was(search, tmp_path, monkeypatch):
     monkeypatch.setattr(Checkpoint, "due", True)
+    # Chunks of one size on any machine, so that the count of calls is too.
     monkeypatch.setattr(runner, "_MOST_QUERIES", 16)
+    monkeypatch.setattr(runner, "_LONGEST_SECONDS", 1e6)
+    monkeypatch.setattr(Threads, "chunk_seconds", 1e6)
     options = {"n_jobs": 1} | ({"context": 0} if search is ac.cdnod else {})
     whole = Counting()
     expected = everything(search(DATA, whole, **options))

@@ -5,8 +5,9 @@ from scipy.interpolate import BSpline
 
 import andrey_core as ac
 from andrey_core.citest.regression import inner, orthonormalize, remove, shapes
+from andrey_core.citest.regression.recipe import Recipe, evaluate
 from andrey_core.ranks import double_ranks, sorting_order
-from andrey_core.testing.simulate import simulate_query
+from andrey_core.testing.simulate import as_categories, simulate_query
 
 
 @pytest.mark.parametrize("samples", [30, 1500, 40_001])
@@ -67,3 +68,38 @@ def test_the_basis_is_orthonormal_on_awkward_conditions(family):
         table = ac.as_table(simulate_query(family, int(rng.integers(40, 800)), n_given, rng))
         rows = ac.RegressionStage(table).basis(tuple(range(2, 2 + n_given))).rows
         np.testing.assert_allclose(rows @ rows.T, np.eye(len(rows)), atol=2e-5)
+
+
+@pytest.mark.parametrize("family", ["smooth", "tied conditions", "zero-inflated conditions"])
+def test_a_streamed_basis_removes_what_the_stored_one_does(family):
+    rng = np.random.default_rng(4)
+    data = simulate_query(family, 40_001, 3, rng)
+    columns = {**dict(enumerate(data.T)), 4: as_categories(data[:, 4], 4, rng)}
+    basis = ac.RegressionStage(ac.as_table(columns)).basis((2, 3, 4))
+    assert not isinstance(basis.span, np.ndarray)
+    assert len(basis.span) == len(basis.rows)
+    rows = data.T[:2]
+    expected = rows - rows @ basis.rows.T @ basis.rows
+    remove(rows, basis.span)
+    np.testing.assert_allclose(rows, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("samples", [300, 40_001])
+def test_a_steps_weight_is_the_reciprocal_of_what_the_basis_leaves_of_it(samples):
+    values = np.random.default_rng(5).exponential(size=(samples, 1))
+    basis = ac.RegressionStage(ac.as_table(values)).basis((0,))
+    _, _, (weights,), _ = basis.steps
+    for place in (5, samples // 3, samples - 9):
+        step = 1.0 * (values[:, 0] <= np.sort(values[:, 0])[place])
+        left = step - basis.rows @ step @ basis.rows
+        assert weights[place] == pytest.approx(1 / (left @ left), rel=1e-3)
+
+
+def test_interactions_are_made_of_orthonormal_polynomials():
+    values = np.random.default_rng(6).poisson(3, (500, 1))
+    column = ac.RegressionStage(ac.as_table(values)).column(0)
+    shape, numbers = column.part(4, interacting=True)
+    terms = np.outer([0, *range(3 + shape.atoms, 1 + shape.factors)], (1, 0, 0))
+    recipe = Recipe(column.sources, np.array([shape]), np.concatenate(numbers), terms)
+    polynomials = evaluate(recipe)[:7]
+    np.testing.assert_allclose(polynomials @ polynomials.T / 500, np.eye(7), atol=1e-9)

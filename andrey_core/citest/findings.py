@@ -3,7 +3,7 @@
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats
+from andrey_core.arrays import Bools, Floats, differences
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.symptoms import heavy_tails, identifiers, surplus_rows
 from andrey_core.errors import InputError, listing
@@ -124,12 +124,14 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
         for column in table.categories:
             columns[column] = _first_appearance(table.values[column])
     # Copies have equal projections on any direction, up to sign, so only neighbours are compared.
-    direction = np.sin(np.arange(table.n_rows) ** 2 % 100_003)
-    key = np.abs(columns @ direction) / table.n_rows
+    # A few of the rows tell most columns apart.
+    key = _projections(columns[:, :: table.n_rows // 1000 + 1])
+    if (differences(np.sort(key[~table.constant])) < 2e-6).any():
+        key = _projections(columns)
     order = np.argsort(key)
     order = order[~table.constant[order]]
     found, copies = [], set()
-    for i in np.flatnonzero(np.diff(key[order]) < 2e-6).tolist():
+    for i in np.flatnonzero(differences(key[order]) < 2e-6).tolist():
         for b in order[i + 1 : np.searchsorted(key[order], key[order[i]] + 2e-6)].tolist():
             if b not in copies and _is_copy(columns[order[i]], columns[b]):
                 copies.add(b)
@@ -140,6 +142,11 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
                 )
                 found.append(Finding("copy", names, message))
     return found
+
+
+def _projections(columns: Floats) -> Floats:
+    rows = columns.shape[1]
+    return np.abs(columns @ np.sin(np.arange(rows) ** 2 % 100_003)) / rows
 
 
 def _first_appearance(codes: Floats) -> Floats:

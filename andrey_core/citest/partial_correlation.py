@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from scipy.special import erfcx
+from scipy.special import erfcx, ndtri
 
-from andrey_core.arrays import Array, Floats, Ints
+from andrey_core.arrays import Array, Bools, Floats, Ints
+from andrey_core.citest.bounding import nearest_to_zero
 from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
@@ -18,6 +19,7 @@ from andrey_core.jit import kernel, summing_kernel, unsigned
 from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
+from andrey_core.threads import spans, thread_map
 
 
 class PartialCorrelationTest(CITest):
@@ -29,6 +31,7 @@ class PartialCorrelationTest(CITest):
 
     order_free = True
     cheap = True
+    seeks = True
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
@@ -72,6 +75,15 @@ class PartialCorrelationTest(CITest):
             return _tested(answers, rows, ranks)
 
         return answer
+
+    def seek(
+        self, pairs: Ints, starts: Ints, pools: Ints, size: int, alpha: float, budget: int
+    ) -> tuple[Ints, Bools]:
+        out = np.empty((len(pairs), size), np.int32), np.empty(len(pairs), bool)
+        critical = math.tanh(ndtri(alpha / 2) / math.sqrt(self.table.n_rows - size - 3)) ** 2
+        task = self.correlation, (pairs, starts, pools), critical, budget
+        thread_map(lambda at: nearest_to_zero(*task, at.start, at.stop, out), spans(len(pairs), 32))
+        return out
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""

@@ -49,6 +49,8 @@ class CITest:
     """True if a query takes some microseconds, so that remembering answers does not pay."""
     one_at_a_time: bool = False
     """True if one query can use every thread, or a GPU, so a search should not run several."""
+    seeks: bool = False
+    """True if it defines `seek`."""
     min_p_value: float = 0.0
     """The least p-value that it can return. A search refuses a smaller alpha."""
     reliable_rows: int = 0
@@ -130,6 +132,17 @@ class CITest:
         rows, and that number. It must answer as a test built on just those rows would.
         """
         return None
+
+    def seek(
+        self, pairs: Ints, starts: Ints, pools: Ints, size: int, alpha: float, budget: int
+    ) -> tuple[Ints, Bools]:
+        """A shortcut past listing subsets, which the skeleton takes if the test `seeks`.
+
+        Pair i may be given any `size` of `pools[starts[i] : starts[i + 1]]`. Return for each pair
+        a set with p > alpha or else any good one, and whether it is settled: a set was found, or
+        none exists. Give a pair up after work of about `budget` queries.
+        """
+        raise NotImplementedError(f"{type(self).__name__} sets seeks, so it must define seek.")
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The measure of dependence that `statistic` returns."""

@@ -1,7 +1,8 @@
 """A search's progress in an SQLite file.
 
 A search is a fixed sequence of stages. Each stage's state is a few named arrays, stored under
-its number; a resumed search goes through the same sequence and finds its states waiting.
+its number; a resumed search goes through the same sequence and finds its states waiting. A
+stage's prelude is stored under the negative of the number. Format 1 is the same without preludes.
 """
 
 import io
@@ -18,7 +19,7 @@ import numpy as np
 from andrey_core.arrays import Array
 from andrey_core.errors import CheckpointError
 
-FORMAT = 1
+FORMAT = 2
 _APPLICATION = 0x414E4349  # "ANCI"
 _PIECE_BYTES = 64 << 20  # SQLite refuses a value of a gigabyte.
 
@@ -52,10 +53,10 @@ class Checkpoint:
             return
         if application != _APPLICATION:
             raise CheckpointError(f"{self._path} is not an andrey-ci checkpoint. Use another path.")
-        if version != FORMAT:
+        if not 1 <= version <= FORMAT:
             raise CheckpointError(
                 f"The checkpoint {self._path} has format {version}, and this andrey-ci reads "
-                f"format {FORMAT}. Upgrade andrey-ci, or use another path."
+                f"formats up to {FORMAT}. Upgrade andrey-ci, or use another path."
             )
         stored = json.loads(run("SELECT identity FROM search").fetchone()[0])
         if differ := [key for key in identity if stored.get(key) != identity[key]]:
@@ -88,6 +89,7 @@ class Checkpoint:
         np.savez(buffer, **state)
         content = buffer.getbuffer()
         with self._explained("written"), self._transaction():
+            self._database.execute(f"PRAGMA user_version = {FORMAT}")
             self._database.execute("DELETE FROM state WHERE stage = ?", (stage,))
             for at in range(0, len(content), _PIECE_BYTES):
                 row = (stage, at, content[at : at + _PIECE_BYTES])

@@ -60,6 +60,19 @@ class Runner:
             self._checkpoint.save(self._stage, state := compute())
         return state
 
+    def prelude(self, compute: Callable[[], dict[str, Array]]) -> dict[str, Array] | None:
+        """Work that narrows the next stage. None if the checkpoint began that stage without it."""
+        checkpoint, stage = self._checkpoint, self._stage + 1
+        if checkpoint is None:
+            return compute()
+        if (state := checkpoint.load(-stage)) is None and checkpoint.load(stage) is None:
+            checkpoint.save(-stage, state := compute())
+        return state
+
+    def pass_stage(self) -> None:
+        """Count a stage for which its prelude left nothing to do."""
+        self._stage += 1
+
     def sweep(
         self,
         title: str,

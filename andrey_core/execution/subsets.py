@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 from scipy.special import binom
 
-from andrey_core.arrays import Array, Bools, Ints
+from andrey_core.arrays import Array, Bools, Ints, differences
 from andrey_core.citest.queries import Queries
 from andrey_core.jit import kernel, unsigned
 
@@ -39,7 +39,7 @@ class Families:
         starts, partners, ids = (
             _incidence(pairs, place, order) if pairs is not edges else (pool_starts, pools, _)
         )
-        own = np.repeat(np.arange(len(order), dtype=np.int32), np.diff(starts))
+        own = np.repeat(np.arange(len(order), dtype=np.int32), differences(starts))
         twins = np.where(place[partners] < own, place[partners], np.int32(len(order)))
         return cls(len(order), order, pool_starts, pools, starts, partners, ids, twins)
 
@@ -74,13 +74,15 @@ class Families:
     @cached_property
     def pool_sizes(self) -> Ints:
         """The size of each pool; -1 for a family with no partner."""
-        return np.where(np.diff(self.partner_starts) > 0, np.diff(self.pool_starts), -1)
+        return np.where(differences(self.partner_starts) > 0, differences(self.pool_starts), -1)
 
     @cached_property
     def holders(self) -> Array:
         """`[column, word]`: a bit for each family that has partners and the column in its pool."""
         bits = np.zeros((self.n_columns, len(self.anchors) // 64 + 1), np.uint64)
-        family = np.repeat(np.arange(len(self.anchors), dtype=np.uint64), np.diff(self.pool_starts))
+        family = np.repeat(
+            np.arange(len(self.anchors), dtype=np.uint64), differences(self.pool_starts)
+        )
         used = (self.pool_sizes[family] > 0).astype(np.uint64)
         np.bitwise_or.at(bits, (self.pools, family >> 6), used << (family & 63))
         return bits
@@ -88,7 +90,9 @@ class Families:
     def count(self, size: int) -> float:
         """At most how many queries have conditioning sets of `size`."""
         usable = self.pool_sizes >= size
-        return float(binom(self.pool_sizes[usable], size) @ np.diff(self.partner_starts)[usable])
+        return float(
+            binom(self.pool_sizes[usable], size) @ differences(self.partner_starts)[usable]
+        )
 
 
 def _incidence(pairs: Ints, place: Ints, order: Ints) -> tuple[Ints, Ints, Ints]:

@@ -68,23 +68,22 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
         for size in range(largest + 1):
             alpha = None if ranked else options.alpha
             study.runner.sweep(f"Colliders, depth {size}", families, size, skips, votes, alpha)
-    for size in np.unique(evidence.size[indices]).tolist():
-        at = np.flatnonzero(evidence.separated[indices] & (evidence.size[indices] == size))
+    adjacent = np.zeros((len(degree), len(degree)), bool)
+    adjacent[edges[:, 0], edges[:, 1]] = adjacent[edges[:, 1], edges[:, 0]] = True
+    sizes = np.where(evidence.separated[indices], evidence.size[indices], np.int16(-1))
+    for size in sorted(set(sizes.tolist()) - {-1}):
+        at = (sizes == size).nonzero()[0]
         sets = evidence.sets(indices[at], size)
         if size <= largest:  # A set within either end's neighbours has voted already.
-            fresh = ~_within_neighbours(pairs[at], sets, edges)
+            fresh = ~adjacent[pairs[at, :, None], sets[:, None, :]].all(axis=2).any(axis=1)
             at, sets = at[fresh], sets[fresh]
+        if not len(at):
+            continue
         if ranked:
             evidence.complete(indices[at], study.test)
         queries = Queries(pairs[at], sets, np.arange(len(at) + 1, dtype=np.int32))
         votes.add(queries, at.astype(np.int32), Answers.of(evidence.p[indices[at]]))
     return votes.verdicts(options.collider_rule)
-
-
-def _within_neighbours(pairs: Ints, sets: Ints, edges: Ints) -> Array:
-    links = np.stack(np.broadcast_arrays(pairs[:, :, None], sets[:, None, :]), axis=-1)
-    adjacent = np.isin(pair_index(links.reshape(-1, 2)), pair_index(edges))
-    return np.max(np.all(adjacent.reshape(links.shape[:3]), axis=2), axis=1, initial=False)
 
 
 def _separate_untested(study: Study, pairs: Ints, indices: Ints, families: Families) -> None:

@@ -81,7 +81,8 @@ class Knowledge:
 
         def matrix(pairs: tuple[Pair, ...]) -> Bools:
             found = np.zeros((table.n_columns, table.n_columns), bool)
-            found[positions(a for a, _ in pairs), positions(b for _, b in pairs)] = True
+            if pairs:
+                found[positions(a for a, _ in pairs), positions(b for _, b in pairs)] = True
             return found
 
         tiers = np.full(table.n_columns, -1, np.int32)
@@ -90,7 +91,8 @@ class Knowledge:
             forbidden[positions(labels)] |= tiers >= 0
             tiers[positions(labels)] = level
         apart = apart | apart.T if self.not_adjacent else apart
-        return Constraints(tiers, matrix(self.required), forbidden, apart, self != Knowledge())
+        stated = any((self.tiers, self.required, self.forbidden, self.not_adjacent))
+        return Constraints(tiers, matrix(self.required), forbidden, apart, stated)
 
 
 @attrs.frozen(eq=False)

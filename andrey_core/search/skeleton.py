@@ -11,6 +11,7 @@ from andrey_core.errors import BudgetError
 from andrey_core.execution.subsets import Families, Skips
 from andrey_core.jit import kernel, unsigned
 from andrey_core.result.evidence import Outcome
+from andrey_core.search.shortcut import settle
 from andrey_core.search.study import Study
 
 EDGE_BUDGET = 1 << 20
@@ -45,10 +46,20 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
         degree = np.bincount(pools.ravel(), minlength=len(study.ranks))
         if not study.allows(depth) or not len(edges) or degree.max() <= depth:
             break
-        budget.check(degree - 1, depth)
         # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
-        families = Families.between(edges, pools, busiest_first(study, degree))
-        edges = edges[separate(study, f"Depth {depth}", edges, families, depth)]
+        title, order = f"Depth {depth}", busiest_first(study, degree)
+        families = Families.between(edges, pools, order)
+        settled, gone = settle(study, title, edges, families, depth, EDGE_BUDGET)
+        rest = edges
+        if settled.any():
+            families = Families.between(rest := edges[~settled], pools, order)
+            degree = degree * (np.bincount(rest.ravel(), minlength=len(degree)) > 0)
+        budget.check(degree - 1, depth)
+        if len(rest):
+            gone[~settled] = ~separate(study, title, rest, families, depth)
+        else:
+            study.runner.pass_stage()
+        edges = edges[~gone]
     return np.vstack((edges, required))
 
 
@@ -111,7 +122,7 @@ class Budget:
         A pool that two depths in a row have not shrunk is charged for all depths to come.
         """
         self._history.append(pool_sizes)
-        if 1 << int(pool_sizes.max()) <= EDGE_BUDGET:
+        if pool_sizes.max() < EDGE_BUDGET.bit_length():
             return
         limit = self._study.options.max_depth
         stuck = self._history[-3] == pool_sizes if len(self._history) > 2 else 0 * pool_sizes

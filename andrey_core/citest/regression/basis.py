@@ -140,7 +140,7 @@ def _terms(layout: _Layout, budget: int) -> Ints:
 
 @lru_cache(maxsize=256)
 def _left_out(layout: _Layout, budget: int) -> tuple[Ints, Bools]:
-    """The factors in low-degree products that the basis lacks, as terms, and which pairs of them."""
+    """The factors in low-degree products that the basis lacks, as terms, and which pairs."""
     (owner, degree), terms = _describe(layout), _interactions(layout, budget)
     wanted = (owner[:, None] < owner) & (degree[:, None] + degree <= _SEARCHED_DEGREE)
     wanted[owner < 0] = False

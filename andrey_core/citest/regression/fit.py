@@ -98,7 +98,7 @@ class Fit:
             full = len(self._own) >= _MOST_ADDED or self.freedom <= max(SPARE_ROWS, rows // 3)
             if full or self.column.rare or left < NEGLIGIBLE * 1e-3:
                 return left
-            # A step is weighed outside its own column's functions alone, which leave this many rows.
+            # A step is weighed outside its own column's functions alone, so only those count.
             per_step = (rows - basis.n_splines - 3 - len(self._own)) / left
             if not watched and (basis.cramped or gains * per_step > rough * places):
                 bar = low_bar
@@ -132,7 +132,7 @@ class Fit:
         return self._rows - left >= 2 * chance and self.freedom >= SPARE_ROWS + 2 * _LINK_SPLINES
 
     def _spare(self, count: int) -> Any:
-        """Room for functions just after those chosen so far, so that keeping them copies nothing."""
+        """Room for functions just after those chosen so far, so keeping them copies nothing."""
         if self._room is None:
             self._room = aligned((_MOST_ADDED + _LINK_SPLINES, self._rows), xp=self._xp)
         return self._room[len(self._own) : len(self._own) + count]

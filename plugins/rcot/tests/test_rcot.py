@@ -85,6 +85,11 @@ def test_the_published_method_does_not_hold_it(family, n_given):
     assert rejections(draw, 30, residualize=False) > 0.4
 
 
+@pytest.mark.parametrize(("rows", "n_given"), [(100, 2), (150, 2), (300, 3)])
+def test_the_level_holds_with_many_jumps_in_a_short_table(rows, n_given):
+    assert rejections(lambda rng: simulate_query("staircase", rows, n_given, rng), 600) <= 0.10
+
+
 @pytest.mark.parametrize("levels", [(2, 2, 2), (3, 0, 12), (12, 12, 0), (7, 4, 5), (0, 0, 12)])
 def test_the_level_holds_on_mixed_columns(levels):
     def draw(rng):

@@ -58,6 +58,13 @@ def test_p_values_agree_with_the_cpus(family, n_given, residualize, monkeypatch)
 
 
 @pytest.mark.usefixtures("device")
+def test_a_long_table_agrees_with_the_cpus_streamed_basis(monkeypatch):
+    data = simulate_query("step", 40_000, 2, np.random.default_rng(0), strength=0.005)
+    cpu, gpu = both_backends(monkeypatch, data, [2, 3])
+    assert gpu == pytest.approx(cpu, abs=1e-5)
+
+
+@pytest.mark.usefixtures("device")
 def test_categories_agree_with_the_cpus(monkeypatch):
     rng = np.random.default_rng(0)
     columns = dict(enumerate(simulate_query("gaussian", 1500, 2, rng).T))

@@ -1,0 +1,77 @@
+"""Edges with many conditioning sets, settled by the test's own search where it has one."""
+
+from functools import partial
+
+import numpy as np
+from scipy.special import binom
+
+from andrey_core.arrays import Array, Bools, Ints
+from andrey_core.citest.queries import Queries, Status
+from andrey_core.execution.subsets import Families
+from andrey_core.search.study import Study
+
+_WORTH_A_DEPTH, _WORTH_AN_EDGE = 1 << 20, 1 << 6
+"""The queries from which a depth, and an edge in it, are handed to `CITest.seek`. A pool
+whose subsets of all sizes pass the budget always is."""
+
+
+def settle(
+    study: Study, title: str, edges: Ints, families: Families, size: int, budget: int
+) -> tuple[Bools, Bools]:
+    """Which edges need no further queries at this depth, and which of those are separated."""
+    found = None
+    test = study.test
+    able = test.seeks and size > 2 and test.table.n_rows >= test.rows_needed(size)
+    hubs = families.pool_sizes.max() > budget.bit_length()
+    if able and (hubs or families.count(size) > _WORTH_A_DEPTH):
+        study.runner.progress.start(title, len(edges))
+        found = study.runner.prelude(partial(_seek, study, edges, families, size, budget))
+    if found is None:
+        return np.zeros(len(edges), bool), np.zeros(len(edges), bool)
+    separated = found["p"] > study.options.alpha
+    exact = np.zeros(len(edges), bool)
+    study.evidence.record(edges, found["p"], found["sets"], exact, ~separated)
+    return found["settled"], separated
+
+
+def _seek(study: Study, edges: Ints, f: Families, size: int, budget: int) -> dict[str, Array]:
+    family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
+    subsets = binom(f.pool_sizes[family] - 1, size)
+    at_hub = f.pool_sizes[family] > budget.bit_length()
+    settled = np.bincount(f.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
+    p, sets = np.full(len(edges), -1.0), np.zeros((len(edges), size), np.int32)
+    ends = np.flatnonzero(settled[f.pair_ids])
+    ends = ends[np.argsort(f.pair_ids[ends], kind="stable")].reshape(-1, 2)
+    # The end with fewer subsets goes first, as a set from there spares the other's search.
+    ends = np.where(subsets[ends[:, :1]] < subsets[ends[:, 1:]], ends, ends[:, ::-1])
+    for side in ends.T:
+        for block in np.array_split(side, len(side) // 4096 + 1):
+            at = block[p[f.pair_ids[block]] <= study.options.alpha]
+            pairs = np.column_stack((f.anchors[family[at]], f.partners[at]))
+            usable, starts, pools = _pools(f, family[at], pairs, study.constraints.tiers, size)
+            ids, pairs = f.pair_ids[at[usable]], pairs[usable]
+            if not len(ids):
+                continue
+            best, done = study.test.seek(pairs, starts, pools, size, study.options.alpha, budget)
+            answers = study.test.ask(Queries(pairs, best, np.arange(len(ids) + 1, dtype=np.int32)))
+            exact = answers.status == Status.EXACT
+            settled[ids] &= done & exact
+            better = exact & (answers.p > p[ids])
+            p[ids[better]], sets[ids[better]] = answers.p[better], best[better]
+            study.runner.progress.update(int(ids[-1]), "bounding")
+    return {"settled": settled | (p > study.options.alpha), "p": p, "sets": sets}
+
+
+def _pools(
+    f: Families, family: Ints, pairs: Ints, tiers: Ints, size: int
+) -> tuple[Bools, Ints, Ints]:
+    """Which pairs have `size` possible conditions, and for those the starts and the conditions."""
+    lengths = f.pool_sizes[family]
+    owner = np.repeat(np.arange(len(pairs)), lengths)
+    places = np.arange(len(owner)) + (f.pool_starts[family] - lengths.cumsum() + lengths)[owner]
+    pools, own_tiers = f.pools[places], tiers[pairs]
+    too_late = (own_tiers.min(axis=1) >= 0)[owner] & (tiers[pools] > own_tiers.max(axis=1)[owner])
+    allowed = (pools != pairs[owner, 1]) & ~too_late
+    lengths = np.bincount(owner[allowed], minlength=len(pairs))
+    usable = lengths >= size
+    return usable, np.concatenate(([0], lengths[usable].cumsum())), pools[allowed & usable[owner]]

@@ -50,6 +50,7 @@ class Runner:
         self._workers, self._checkpoint = workers, checkpoint
         self._stage = 0
         self._query_seconds = workers.chunk_seconds / _FIRST_CHEAP_CHUNK if test.cheap else 0.02
+        self._dearest = 0.0
 
     def once(self, compute: Callable[[], dict[str, Array]]) -> dict[str, Array]:
         """A stage that asks no queries: computed whole, or found in the checkpoint."""
@@ -91,8 +92,11 @@ class Runner:
             tally.state.update(state)
         if cursor[DONE]:
             return
-        if self.progress.shown:
-            self.progress.start(title, families.count(size))
+        total = families.count(size) if self.progress.shown or not self.test.cheap else 0.0
+        self.progress.start(title, total)
+        # A stage may end on quick or remembered answers, which say little of the next one's.
+        self._query_seconds = max(self._query_seconds, self._dearest)
+        self._dearest /= 2
         pending: deque[_Chunk] = deque()
         try:
             while pending or not cursor[DONE]:
@@ -101,7 +105,7 @@ class Runner:
                 if pending and pending[0].future.done():
                     self._merge(pending.popleft(), skips, tally)
                 elif not cursor[DONE] and len(running) < in_flight and len(pending) < 8 * in_flight:
-                    pending.append(self._start(families, skips, cursor, alpha, not pending))
+                    pending.append(self._start(families, skips, cursor, alpha, total, not pending))
                 else:
                     wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
         finally:
@@ -109,12 +113,22 @@ class Runner:
                 chunk.future.cancel()
 
     def _start(
-        self, families: Families, skips: Skips, cursor: Ints, alpha: float | None, idle: bool
+        self,
+        families: Families,
+        skips: Skips,
+        cursor: Ints,
+        alpha: float | None,
+        total: float,
+        idle: bool,
     ) -> _Chunk:
         most, enough = (
             int(min(max(seconds / self._query_seconds, 1), _MOST_QUERIES))
             for seconds in (_LONGEST_SECONDS, self._workers.chunk_seconds)
         )
+        if not self.test.cheap and len(families.pools):
+            # Chunks shrink towards the end of a stage, so that no worker waits long for another.
+            left = total - cursor[PASSED]
+            most = max(enough, min(most, int(left / (8 * self._workers.in_flight))))
         queries, pair_ids = next_chunk(families, skips, cursor, enough, most)
         if len(queries):
             self.test.warn_if_short(queries.sets.shape[1])
@@ -132,6 +146,8 @@ class Runner:
             if not self.test.cheap or seconds > 2e-4:
                 # Remembered answers make a chunk look quick, so the estimate falls by steps.
                 self._query_seconds = max(seconds / len(chunk.queries), self._query_seconds / 3)
+            if not self.test.cheap:
+                self._dearest = max(self._dearest, min(seconds / len(chunk.queries), 0.1))
         if self.progress.shown:
             self.progress.update(cursor[PASSED], tally.note())
         if self._checkpoint is not None and (cursor[DONE] or self._checkpoint.due):

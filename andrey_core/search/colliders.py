@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -75,7 +76,8 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
         at = (sizes == size).nonzero()[0]
         sets = evidence.sets(indices[at], size)
         if size <= largest:  # A set within either end's neighbours has voted already.
-            fresh = ~adjacent[pairs[at, :, None], sets[:, None, :]].all(axis=2).any(axis=1)
+            within: Any = adjacent[pairs[at, :, None], sets[:, None, :]].all(axis=2)
+            fresh = ~within.any(axis=1)
             at, sets = at[fresh], sets[fresh]
         if not len(at):
             continue

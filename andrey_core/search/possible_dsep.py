@@ -82,9 +82,8 @@ class PossibleDSep:
             frozenset(relevant[self._close(a, b.nonzero()[0])[relevant]].tolist())
             for a, b in product(at_x, at_y)
         }
-        reaching = (
-            c for c in closures if not all(map(self.links[y].issuperset, self._walk(y, x, c)))
-        )
+        is_near = self.links[y].issuperset
+        reaching = (c for c in closures if not all(map(is_near, self._walk(y, x, c))))
         return {frozenset(self.beyond(x, y, c)) for c in reaching} - {frozenset()}
 
     def _siblings(self, x: int, y: int, near: set[int]) -> list[int]:

@@ -40,8 +40,8 @@ def _seek(study: Study, edges: Ints, f: Families, size: int, budget: int) -> dic
     at_hub = f.pool_sizes[family] > budget.bit_length()
     settled = np.bincount(f.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
     p, sets = np.full(len(edges), -1.0), np.zeros((len(edges), size), np.int32)
-    ends = np.flatnonzero(settled[f.pair_ids])
-    ends = ends[np.argsort(f.pair_ids[ends], kind="stable")].reshape(-1, 2)
+    handed = np.flatnonzero(settled[f.pair_ids])
+    ends: Ints = handed[np.argsort(f.pair_ids[handed], kind="stable")].reshape(-1, 2)
     # The end with fewer subsets goes first, as a set from there spares the other's search.
     ends = np.where(subsets[ends[:, :1]] < subsets[ends[:, 1:]], ends, ends[:, ::-1])
     for side in ends.T:

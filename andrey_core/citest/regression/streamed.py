@@ -21,7 +21,7 @@ class Streamed(Unstored):
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._size, self._samples = recipe, recipe.size, recipe.sources.shape[1]
-        gram = sum(self._over_samples(_inner, np.empty((0, self._samples))))
+        gram: Any = sum(self._over_samples(_inner, np.empty((0, self._samples))))
         with serial_blas:
             self._mixing = mixing(*factor_gram(gram, 0.0))
 

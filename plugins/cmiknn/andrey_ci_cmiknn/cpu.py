@@ -113,10 +113,10 @@ def _count_below(window: Array, count: int, limit: Any, zero: Any) -> Any:
 # window above what is known, so that each trial reads 64 lanes in one load.
 @inline_kernel
 def _radius(
-    copies: Ints, centre: Any, near: Ints, within: Ints, k: int, low: int, bits: int, window: Array
+    copies: Ints, centre: Any, near: Ints, within: Ints, k: int, low: Any, bits: int, window: Array
 ) -> Any:
     rows, zero = len(copies), filled(centre, 0)
-    eps = filled(centre, low)
+    eps = low
     while bits:
         shift = (bits - 1) & ~7
         found, ready, highest = zero, 0, signed(largest(eps))
@@ -133,6 +133,42 @@ def _radius(
             found = maximum(found, trial - (trial & crowded))
         eps = eps + (found << shift)
     return eps
+
+
+@inline_kernel
+def _expected_radius(within: Ints, k: int, room: int) -> int:
+    """The radius that holds k rows if x, with `room` to its nearer end, is independent of all."""
+    rows = len(within) - 2
+    low, high = 0, rows
+    while high - low > 1:
+        r = (low + high) >> 1
+        if within[r] * min(r + min(room, r), rows) <= k * rows:
+            low = r
+        else:
+            high = r
+    return low
+
+
+# Near an end of x the radius grows, along a curve that a parabola through three points follows.
+@inline_kernel
+def _fit_guess(within: Ints, k: int, curve: Array) -> None:
+    middle = max(_expected_radius(within, k, len(within)), 1)
+    half = _expected_radius(within, k, middle >> 1) - middle
+    end = _expected_radius(within, k, signed(0)) - middle
+    curve[0], curve[1], curve[2] = (
+        middle,
+        (4 * half - end) / middle,
+        (2 * end - 4 * half) / middle**2,
+    )
+
+
+@inline_kernel
+def _guess(centres: Ints, rows: int, curve: Array, out: Ints) -> None:
+    middle, slope, bend, last = curve[0], curve[1], curve[2], np.float32(rows - 1)
+    for lane in range(LANES):
+        x = np.float32(centres[lane])
+        cut = max(middle - min(x, last - x), np.float32(0))
+        out[lane] = np.int32(min(max(middle + cut * (slope + cut * bend), middle), last))
 
 
 # k_xz less, where the suffix of `near` is the shorter to read, the count in x alone.
@@ -161,8 +197,8 @@ def _widen(gaps: Ints, column: Ints, own: int) -> None:
 
 # Only x differs between lanes. So each row sorts the others once by their distance in z and in
 # (y, z). Then k_z and k_yz are look-ups, and a count within a radius reads only a prefix. A group
-# of rows goes through one block after another, so that the block stays in cache, and each row
-# guesses the range of eps from its block before.
+# of rows goes through one block after another, so that the block stays in cache, and eps is
+# sought only as far from its expected value as it lay in the row's block before.
 @kernel
 def _count(
     x: Ints,
@@ -177,12 +213,12 @@ def _count(
     sums: Ints,
 ) -> None:
     rows = len(y)
-    gaps, lanes = np.empty(rows, y.dtype), np.empty((2, LANES), y.dtype)
+    gaps, lanes = np.empty(rows, y.dtype), np.empty((3, LANES), y.dtype)
     near = np.empty((_GROUP, 2, 2, rows), np.int32)
     within, ranges = np.empty((_GROUP, 2, rows + 2), np.int32), np.empty((_GROUP, 2), np.int32)
     for at in range(rows * LANES, window.size, LANES):
         store(window, at, filled(_load(window, at), 255))
-    usual_least, usual_most = 1.0, 2.0
+    curves, least, most = np.empty((_GROUP, 3), np.float32), 0, 0
     for group in range(start, stop, _GROUP):
         for block in range(len(x)):
             copies = x[block]
@@ -199,23 +235,27 @@ def _count(
                         _sort(gaps, within_z, near_z)
                     _widen(gaps, y, y[i])
                     _sort(gaps, within_yz, near_yz)
-                floor = signed(near_yz[0, k])
-                least = ranges[slot, 0] if block else int(floor * usual_least)
-                most = ranges[slot, 1] if block else int(floor * usual_most)
-                centre, bits = _load(copies, i * LANES), 2
-                while 1 << bits < (most - least) * (1.25 if block else 1.6) + 4:
+                    _fit_guess(within_yz, k, curves[slot])
+                else:
+                    least, most = ranges[slot, 0], ranges[slot, 1]
+                _guess(copies[i], rows, curves[slot], lanes[2])
+                centre, guess = _load(copies, i * LANES), _load(lanes, 2 * LANES)
+                floor, bits = signed(near_yz[0, k]), 2
+                while 1 << bits < min((most - least) * 1.45 + 4, rows):
                     bits += 1
                 while True:
-                    low = max(min((least + most - (1 << bits)) // 2, rows - 1), floor)
+                    whole = 1 << bits > rows
+                    shift = 1 - rows if whole else max((least + most - (1 << bits)) // 2, 1 - rows)
+                    low = maximum(minimum(guess, rows - 1 - max(shift, 0)) + shift, floor)
                     eps = _radius(copies, centre, near_yz, within_yz, k, low, bits, window)
-                    least, most = signed(smallest(eps)), signed(largest(eps))
+                    least, most = signed(smallest(eps - guess)), signed(largest(eps - guess))
                     # An answer on the edge of a guessed range may lie beyond it.
-                    if (least > low or low == floor) and most < low + (1 << bits) - 1:
+                    above = eps - low
+                    if smallest(above - (low - 1 < floor)) and largest(above) < (1 << bits) - 1:
                         break
                     bits += 1
                 ranges[slot, 0], ranges[slot, 1] = least, most
-                usual_least, usual_most = least / floor, most / floor
-                first, last = within_z[least], within_z[most]
+                first, last = within_z[smallest(eps)], within_z[largest(eps)]
                 store(lanes, 0, eps)
                 store(lanes, LANES, _within_xz(copies, centre, eps, near_z, first, last))
                 for lane in range(LANES):

@@ -109,9 +109,13 @@ class Engine:
         """Without conditions every pair of rankings has one null distribution, drawn once."""
         null = self._kept.get("null", self._marginal_null)
         answers, no_z = Answers.blank(len(pairs)), np.empty((0, self._rows), self._type)
-        for y in np.unique(pairs[:, 1]).tolist():
-            at = np.flatnonzero(pairs[:, 1] == y)
-            xs = np.array([self._ranks.plain(x) for x in pairs[at, 0].tolist()])
+        # The estimate is symmetric, and the partners of one column cost no more than one of them.
+        left = np.ones(len(pairs), bool)
+        while left.any():
+            y = int(np.bincount(pairs[left].ravel()).argmax())
+            at = np.flatnonzero(left & (pairs == y).any(axis=1))
+            left[at] = False
+            xs = np.array([self._ranks.plain(x) for x in (pairs[at].sum(axis=1) - y).tolist()])
             at_least = len(null) - np.searchsorted(
                 null, self._observed(xs, self._ranks.plain(y), no_z)
             )

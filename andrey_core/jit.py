@@ -18,14 +18,18 @@ class Kernel:
         self._options = {"nogil": True, "error_model": "numpy", **options}
         update_wrapper(self, function)
 
+    def source(self) -> Callable[..., Any]:
+        """The function to compile."""
+        return self.py_func
+
     @cached_property
     def compiled(self) -> Any:
         import numba
 
         try:
-            return numba.njit(cache=True, **self._options)(self.py_func)
+            return numba.njit(cache=True, **self._options)(self.source())
         except RuntimeError:  # Numba found no folder that it may write to.
-            return numba.njit(**self._options)(self.py_func)
+            return numba.njit(**self._options)(self.source())
 
     @property
     def _numba_type_(self) -> Any:

@@ -3,7 +3,7 @@
 import math
 
 from andrey_core.arrays import Floats, Ints
-from andrey_core.jit import inline_kernel, unsigned
+from andrey_core.jit import inline_kernel, signed, unsigned
 from andrey_core.threads import spans, thread_map
 
 NEGLIGIBLE = 1e-12
@@ -46,7 +46,7 @@ def factor_conditions(corr: Floats, given: Ints, factor: Floats, basis: Ints) ->
 
     `basis` gets the columns that were kept; the diagonal of `factor` holds reciprocals.
     """
-    rank = 0
+    rank = signed(0)
     for column in given:
         left = project(corr, factor, basis, rank, column, factor[rank])
         if left >= NEGLIGIBLE:

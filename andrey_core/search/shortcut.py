@@ -10,22 +10,28 @@ from andrey_core.citest.queries import Queries, Status
 from andrey_core.execution.subsets import Families
 from andrey_core.search.study import Study
 
-_WORTH_A_DEPTH, _WORTH_AN_EDGE = 1 << 20, 1 << 6
-"""The queries from which a depth, and an edge in it, are handed to `CITest.seek`. A pool
-whose subsets of all sizes pass the budget always is."""
+_WORTH_A_DEPTH, _WORTH_AN_EDGE = 1 << 23, 1 << 6
+"""The queries from which a depth, and an edge in it, are handed to `CITest.seek`."""
 
 
 def settle(
-    study: Study, title: str, edges: Ints, families: Families, size: int, budget: int
+    study: Study,
+    title: str,
+    edges: Ints,
+    families: Families,
+    size: int,
+    budget: int,
+    hubs: list[int],
 ) -> tuple[Bools, Bools]:
-    """Which edges need no further queries at this depth, and which of those are separated."""
-    found = None
-    test = study.test
+    """Which edges need no further queries at this depth, and which of those are separated.
+
+    The edges of `hubs`, whose subsets would pass the `budget`, are always tried.
+    """
+    found, test = None, study.test
     able = test.seeks and size > 2 and test.table.n_rows >= test.rows_needed(size)
-    hubs = families.pool_sizes.max() > budget.bit_length()
     if able and (hubs or families.count(size) > _WORTH_A_DEPTH):
         study.runner.progress.start(title, len(edges))
-        found = study.runner.prelude(partial(_seek, study, edges, families, size, budget))
+        found = study.runner.prelude(partial(_seek, study, edges, families, size, budget, hubs))
     if found is None:
         return np.zeros(len(edges), bool), np.zeros(len(edges), bool)
     separated = found["p"] > study.options.alpha
@@ -34,10 +40,12 @@ def settle(
     return found["settled"], separated
 
 
-def _seek(study: Study, edges: Ints, f: Families, size: int, budget: int) -> dict[str, Array]:
+def _seek(
+    study: Study, edges: Ints, f: Families, size: int, budget: int, hubs: list[int]
+) -> dict[str, Array]:
     family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
     subsets = binom(f.pool_sizes[family] - 1, size)
-    at_hub = f.pool_sizes[family] > budget.bit_length()
+    at_hub = np.isin(f.anchors[family], hubs)
     settled = np.bincount(f.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
     p, sets = np.full(len(edges), -1.0), np.zeros((len(edges), size), np.int32)
     handed = np.flatnonzero(settled[f.pair_ids])

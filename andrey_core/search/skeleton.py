@@ -49,12 +49,11 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
         # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
         title, order = f"Depth {depth}", busiest_first(study, degree)
         families = Families.between(edges, pools, order)
-        settled, gone = settle(study, title, edges, families, depth, EDGE_BUDGET)
-        rest = edges
+        hubs, rest = budget.exceeded(degree - 1, depth), edges
+        settled, gone = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
         if settled.any():
             families = Families.between(rest := edges[~settled], pools, order)
-            degree = degree * (np.bincount(rest.ravel(), minlength=len(degree)) > 0)
-        budget.check(degree - 1, depth)
+        budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
         if len(rest):
             gone[~settled] = ~separate(study, title, rest, families, depth)
         else:
@@ -116,28 +115,36 @@ class Budget:
         self._study = study
         self._history: list[Ints] = []
 
-    def check(self, pool_sizes: Ints, depth: int, anchors: Ints | None = None) -> None:
-        """Refuse `depth` if it takes a pool past the budget.
+    def check(self, pool_sizes: Ints, depth: int, anchors: Ints) -> None:
+        """Refuse `depth` if it takes the pool of one of `anchors` past the budget."""
+        self.refuse({anchors[i]: cause for i, cause in self.exceeded(pool_sizes, depth).items()})
+
+    def exceeded(self, pool_sizes: Ints, depth: int) -> dict[int, tuple[int, int]]:
+        """The pools that `depth` takes past the budget, with their size and the deepest that fits.
 
         A pool that two depths in a row have not shrunk is charged for all depths to come.
         """
         self._history.append(pool_sizes)
-        if pool_sizes.max() < EDGE_BUDGET.bit_length():
-            return
-        limit = self._study.options.max_depth
-        stuck = self._history[-3] == pool_sizes if len(self._history) > 2 else 0 * pool_sizes
-        for i in np.flatnonzero(pool_sizes >= EDGE_BUDGET.bit_length()):
+        limit, found = self._study.options.max_depth, {}
+        for i in (pool_sizes >= EDGE_BUDGET.bit_length()).nonzero()[0].tolist():
             size = int(pool_sizes[i])
-            last = (size if limit is None else limit) if stuck[i] else depth
+            stuck = len(self._history) > 2 and self._history[-3][i] == size
+            last = (size if limit is None else limit) if stuck else depth
             costs = itertools.accumulate(math.comb(size, k) for k in range(last + 1))
             fits = sum(1 for _ in itertools.takewhile(lambda cost: cost <= EDGE_BUDGET, costs))
             if fits <= last:
-                hub = self._study.table.labels[i if anchors is None else anchors[i]]
-                raise BudgetError(
-                    f"{hub!r} is a hub: an edge of it has {size} possible conditions, whose "
-                    f"subsets pass the budget of {EDGE_BUDGET:,} queries for one edge. Set "
-                    f"max_depth (--max-depth) to {fits - 1} or less; {min(3, fits - 1)} is usual."
-                )
+                found[i] = size, fits - 1
+        return found
+
+    def refuse(self, hubs: dict[int, tuple[int, int]]) -> None:
+        """Stop the search if there are any of these columns, which `exceeded` describes."""
+        for hub, (size, deepest) in hubs.items():
+            raise BudgetError(
+                f"{self._study.table.labels[hub]!r} is a hub: an edge of it has {size} possible "
+                f"conditions, whose subsets pass the budget of {EDGE_BUDGET:,} queries for one "
+                f"edge. Set max_depth (--max-depth) to {deepest} or less; "
+                f"{min(3, deepest)} is usual."
+            )
 
 
 class _Separation:

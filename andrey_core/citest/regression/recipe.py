@@ -1,14 +1,15 @@
 """Functions of some columns, described so that any span of the rows can be evaluated."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from andrey_core.arrays import Floats, Ints, aligned, is_host, namespace
-from andrey_core.citest.regression.rows import TILE, over_samples
+from andrey_core.citest.regression.rows import over_samples
 from andrey_core.citest.regression.shapes import spline_kernel, splines
-from andrey_core.jit import kernel, signed
+from andrey_core.jit import kernel
 
 RAW, SCORE, KNOTTED = range(3)
 """A column's three sources: its values, its normal scores, and those softly bounded."""
@@ -43,6 +44,10 @@ class Recipe(NamedTuple):
     """`[term, 3]`: the factors to multiply."""
 
     @property
+    def n_factors(self) -> int:
+        return 1 + len(self.numbers) + len(self.shapes)
+
+    @property
     def size(self) -> int:
         return len(self.terms) + int(self.shapes[:, 2].sum())
 
@@ -57,7 +62,7 @@ def evaluate(recipe: Recipe) -> Any:
     xp, samples = namespace(recipe.sources), recipe.sources.shape[1]
     out = aligned((recipe.size, samples), xp=xp)
     if is_host(out):
-        over_samples(_evaluate, samples, tuple(recipe), out)
+        over_samples(partial(_evaluate_span, recipe, out), samples)
         return out
     factors, lines, at = [xp.ones(samples)], iter(recipe.numbers.tolist()), len(recipe.terms)
     for column, (atoms, polynomials, count) in enumerate(recipe.shapes.tolist()):
@@ -78,11 +83,9 @@ def evaluate(recipe: Recipe) -> Any:
     return out
 
 
-@kernel
-def _evaluate(recipe: tuple[Any, ...], out: Floats, start: int, stop: int) -> None:
-    factors = np.empty((len(recipe[2]) + len(recipe[1]) + 1, TILE))
-    for low in range(start, stop, TILE):
-        fill(recipe, low, min(TILE, stop - low), factors, out, signed(low))
+def _evaluate_span(recipe: Recipe, out: Floats, start: int, stop: int) -> None:
+    factors = np.empty((recipe.n_factors, stop - start))
+    fill(tuple(recipe), start, stop - start, factors, out, start)
 
 
 @kernel

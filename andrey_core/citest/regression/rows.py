@@ -6,12 +6,13 @@ Sums are split at places that depend on the length alone, so threads do not chan
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cache
+from types import FunctionType
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
 
 from andrey_core.arrays import Floats, Ints, is_host, namespace, on_host
-from andrey_core.jit import Kernel, summing_kernel
+from andrey_core.jit import Kernel, signed, summing_kernel
 from andrey_core.linear import project
 from andrey_core.threads import thread_map
 
@@ -50,10 +51,13 @@ def cpu_kernels() -> Any:
 
 
 class _Fused(Kernel):
+    def source(self) -> Callable[..., Any]:
+        function = self.py_func
+        return FunctionType(function.__code__, function.__globals__ | cpu_kernels().WHEN_FUSED)
+
     def __call__(self, *args: Any) -> Any:
         rows = args[0]
         if is_host(rows) and rows.shape[-1] <= LONG and rows.flags.c_contiguous:
-            cpu_kernels()
             return self.compiled(*args)
         return self.py_func(*args)
 
@@ -154,7 +158,7 @@ def orthonormalize(rows: Any, length: float) -> Any:
 def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints]:
     """The Cholesky factor of the rows that add something, for `solve`, and which those are."""
     factor, kept = np.empty(gram.shape), np.empty(len(gram), np.int32)
-    rank, weights = 0, np.empty(len(gram))
+    rank, weights = signed(0), np.empty(len(gram))
     for row in range(len(gram)):
         left = project(gram, factor, kept, rank, row, factor[rank])
         if not left > _NULL * max(length, gram[row, row]):

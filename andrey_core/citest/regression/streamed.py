@@ -12,8 +12,11 @@ from andrey_core.arrays import Floats, aligned
 from andrey_core.citest.regression import tiles
 from andrey_core.citest.regression.recipe import Recipe, fill
 from andrey_core.citest.regression.rows import TILE, Unstored, factor_gram, mixing, over_samples
-from andrey_core.jit import inline_kernel, kernel, signed
+from andrey_core.jit import kernel, signed, unsigned
 from andrey_core.threads import serial_blas
+
+
+_NO_WEIGHTS = np.empty((0, 0))
 
 
 class Streamed(Unstored):
@@ -21,7 +24,7 @@ class Streamed(Unstored):
 
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._size, self._samples = recipe, recipe.size, recipe.sources.shape[1]
-        gram: Any = sum(self._over_samples(_inner, np.empty((0, self._samples))))
+        gram = self._pass(np.empty((0, self._samples)), _NO_WEIGHTS)
         with serial_blas:
             self._mixing = mixing(*factor_gram(gram, 0.0))
 
@@ -29,62 +32,55 @@ class Streamed(Unstored):
         return len(self._mixing)
 
     def coordinates(self, rows: Floats) -> Floats:
-        return sum(self._over_samples(_inner, np.ascontiguousarray(rows))) @ self._mixing.T
+        return self._pass(np.ascontiguousarray(rows), _NO_WEIGHTS)[: len(rows)] @ self._mixing.T
 
     def subtract_from(self, rows: Floats, weights: Floats) -> None:
         packed = np.ascontiguousarray(rows)
-        self._over_samples(_subtract, packed, weights @ self._mixing)
+        self._pass(packed, weights @ self._mixing)
         if packed is not rows:
             rows[:] = packed
 
-    def _over_samples(self, function: Any, rows: Floats, *args: Any) -> list[Any]:
+    def _pass(self, rows: Floats, weights: Floats) -> Floats:
         recipe = self._recipe
-        heights = len(recipe.numbers) + len(recipe.shapes) + 1, self._size, len(rows)
 
-        def run(start: int, stop: int) -> Any:
-            scratch = tuple(aligned((height, TILE)) for height in heights)
-            return function(tuple(recipe), scratch, rows, *args, start, stop)
+        def run(start: int, stop: int) -> Floats:
+            heights = recipe.n_factors, self._size, len(rows)
+            factors, functions, tile = (aligned((height, TILE)) for height in heights)
+            total = np.zeros((len(rows) or self._size, self._size))
+            scratch = factors, functions, tile if len(rows) else functions
+            _through_tiles(tuple(recipe), scratch, rows, weights, total, start, stop)
+            return total
 
-        return over_samples(run, self._samples)
-
-
-@inline_kernel
-def _copy(source: Floats, low: int, target: Floats, at: int, count: int) -> None:
-    for i in range(len(source)):
-        old, new = source[i, low:], target[i, at:]
-        for n in range(count):
-            new[n] = old[n]
+        first, *rest = over_samples(run, self._samples)
+        return sum(rest, first)
 
 
 @kernel
-def _inner(
-    recipe: tuple[Any, ...], scratch: tuple[Floats, ...], rows: Floats, start: int, stop: int
-) -> Floats:
-    """The inner products of `rows` with the functions; with no rows, their Gram matrix."""
-    factors, functions, tile = scratch
-    left = tile if len(rows) else functions
-    total = np.zeros((len(left), len(functions)))
-    for low in range(start, stop, TILE):
-        count = min(TILE, stop - low)
-        fill(recipe, low, count, factors, functions, signed(0))
-        _copy(rows, low, tile, signed(0), count)
-        total += tiles.inner(left, functions, signed(0), count)
-    return total
-
-
-@kernel
-def _subtract(
+def _through_tiles(
     recipe: tuple[Any, ...],
     scratch: tuple[Floats, ...],
     rows: Floats,
     weights: Floats,
+    total: Floats,
     start: int,
     stop: int,
 ) -> None:
+    """Take `weights` of the functions from `rows` or, with none, add up their inner products."""
     factors, functions, tile = scratch
+    zero = signed(0)
     for low in range(start, stop, TILE):
         count = min(TILE, stop - low)
-        fill(recipe, low, count, factors, functions, signed(0))
-        _copy(rows, low, tile, signed(0), count)
-        tiles.subtract(tile, weights, functions, signed(0), count)
-        _copy(tile, signed(0), rows, low, count)
+        fill(recipe, low, count, factors, functions, zero)
+        for i in range(len(rows)):
+            for n in range(unsigned(count)):
+                tile[i, n] = rows[i, unsigned(low) + n]
+        if len(weights):
+            tiles.subtract(tile, weights, functions, zero, count)
+            for i in range(len(rows)):
+                for n in range(unsigned(count)):
+                    rows[i, unsigned(low) + n] = tile[i, n]
+        else:
+            products = tiles.inner(tile, functions, zero, count)
+            for i in range(len(total)):
+                for j in range(len(functions)):
+                    total[i, j] += products[i, j]

@@ -5,15 +5,14 @@ These walk the samples in tiles that stay in cache, three rows against four, so 
 multiply-adds share seven loads. At the edges the last row stands in for the missing ones.
 """
 
-from functools import wraps
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
-from numba.extending import overload
+from numba import njit
 
 from andrey_core.arrays import Floats, Ints
-from andrey_core.citest.regression import rows as operations
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.rows import TILE
 from andrey_core.jit import inline_kernel, kernel, signed, summing_kernel
@@ -156,20 +155,14 @@ def add_squares(rows: Floats, total: Floats, start: int, stop: int) -> None:
             own[n] += row[n] * row[n]
 
 
-def _when_fused(operation: Any, whole: Any) -> None:
-    @wraps(whole)
-    def choose(*args: Any) -> Any:
-        return whole
-
-    overload(operation, inline="always")(choose)
-
-
 _splines, _best_step = shapes.spline_kernel, shapes.step_kernel
-_when_fused(operations.inner, lambda a, b: inner(a, b, signed(0), a.shape[1]))
-_when_fused(
-    operations.subtract, lambda a, weights, b: subtract(a, weights, b, signed(0), a.shape[1])
-)
-_when_fused(operations.solve, lambda a, factor, kept: solve(a, factor, kept, signed(0), a.shape[1]))
-_when_fused(operations.add_squares, lambda a, total: add_squares(a, total, signed(0), len(total)))
-_when_fused(shapes.splines, lambda v, low, high, out: _splines(v, low, high, out, signed(0)))
-_when_fused(shapes.best_step, lambda residual, order, weights: _best_step(residual, order, weights))
+_WHOLE: dict[str, Callable[..., Any]] = {
+    "inner": lambda a, b: inner(a, b, signed(0), a.shape[1]),
+    "subtract": lambda a, weights, b: subtract(a, weights, b, signed(0), a.shape[1]),
+    "solve": lambda a, factor, kept: solve(a, factor, kept, signed(0), a.shape[1]),
+    "add_squares": lambda a, total: add_squares(a, total, signed(0), len(total)),
+    "splines": lambda v, low, high, out: _splines(v, low, high, out, signed(0)),
+    "best_step": lambda residual, order, weights: _best_step(residual, order, weights),
+}
+WHEN_FUSED = {name: njit(inline="always")(whole) for name, whole in _WHOLE.items()}
+"""What each operation's name stands for in a `fused` function: its kernel, on all the samples."""

@@ -1,5 +1,6 @@
 """Running a command, and ending it cleanly whatever happens."""
 
+import gc
 import io
 import os
 import sys
@@ -15,6 +16,9 @@ _NO_TEST = "indep_test must be a test's name, a built test or a function"
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command in `arguments`, or else on the command line, and return its exit status."""
+    if arguments is None:
+        # Imports and compiling make millions of lasting objects, which collections would rescan.
+        gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal cannot show must not cost the result.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -15,7 +15,6 @@ from andrey_core.citest.regression.rows import TILE, Unstored, factor_gram, mixi
 from andrey_core.jit import kernel, signed, unsigned
 from andrey_core.threads import serial_blas
 
-
 _NO_WEIGHTS = np.empty((0, 0))
 
 

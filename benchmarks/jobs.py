@@ -116,7 +116,7 @@ RACES = [
 GROWTH = [
     *(Job("pc", "fisherz", "linear", 20, rows) for rows in (10_000, 100_000, 1_000_000)),
     Job("pc", "fisherz", "linear", 1000, 2000),
-    Job("pc", "fisherz", "linear", 5000, 2000, 3),
+    Job("pc", "fisherz", "linear", 5000, 2000),
     *(
         Job("query", "rcot", shape, 5, rows)
         for shape in ("linear", "kinked")

@@ -1,5 +1,7 @@
 import itertools
+import shutil
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,3 +96,12 @@ def test_a_checkpoint_resumes_at_every_stage(begun_without, tmp_path, monkeypatc
         resumed = ac.pc(data, "fisherz", alpha=0.3, checkpoint=path)
         assert sizes_of_separators(resumed, 25) == sizes_of_separators(whole, 25)
         assert begun_without or resumed.graph == whole.graph
+
+
+def test_a_stored_checkpoint_of_format_2_resumes(tmp_path):
+    fixtures = Path(__file__).parent / "fixtures"
+    path = shutil.copy(fixtures / "checkpoint-v2.db", tmp_path)
+    data = np.loadtxt(fixtures / "checkpoint-v2.csv", delimiter=",")
+    resumed = ac.pc(data, "fisherz", alpha=0.3, checkpoint=path)
+    listed = ac.pc(data, Listing(data), alpha=0.3)
+    assert sizes_of_separators(resumed, 14) == sizes_of_separators(listed, 14)

@@ -61,12 +61,13 @@ class Runner:
             self._checkpoint.save(self._stage, state := compute())
         return state
 
-    def prelude(self, compute: Callable[[], dict[str, Array]]) -> dict[str, Array] | None:
-        """Work that narrows the next stage. None if the checkpoint began that stage without it."""
+    def prelude(self, compute: Callable[[], dict[str, Array]] | None) -> dict[str, Array] | None:
+        """Work that narrows the next stage. A stage in the checkpoint keeps the prelude it had."""
         checkpoint, stage = self._checkpoint, self._stage + 1
         if checkpoint is None:
-            return compute()
-        if (state := checkpoint.load(-stage)) is None and checkpoint.load(stage) is None:
+            return compute() if compute else None
+        state = checkpoint.load(-stage)
+        if state is None and compute and checkpoint.load(stage) is None:
             checkpoint.save(-stage, state := compute())
         return state
 

@@ -27,11 +27,11 @@ def settle(
 
     The edges of `hubs`, whose subsets would pass the `budget`, are always tried.
     """
-    found, test = None, study.test
+    test = study.test
     able = test.seeks and size > 2 and test.table.n_rows >= test.rows_needed(size)
-    if able and (hubs or families.count(size) > _WORTH_A_DEPTH):
-        study.runner.progress.start(title, len(edges))
-        found = study.runner.prelude(partial(_seek, study, edges, families, size, budget, hubs))
+    worth = able and (hubs or families.count(size) > _WORTH_A_DEPTH)
+    seek = partial(_seek, study, title, edges, families, size, budget, hubs)
+    found = study.runner.prelude(seek if worth else None)
     if found is None:
         return np.zeros(len(edges), bool), np.zeros(len(edges), bool)
     separated = found["p"] > study.options.alpha
@@ -41,8 +41,9 @@ def settle(
 
 
 def _seek(
-    study: Study, edges: Ints, f: Families, size: int, budget: int, hubs: list[int]
+    study: Study, title: str, edges: Ints, f: Families, size: int, budget: int, hubs: list[int]
 ) -> dict[str, Array]:
+    study.runner.progress.start(title, 2 * len(edges))
     family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
     subsets = binom(f.pool_sizes[family] - 1, size)
     at_hub = np.isin(f.anchors[family], hubs)
@@ -52,7 +53,7 @@ def _seek(
     ends: Ints = handed[np.argsort(f.pair_ids[handed], kind="stable")].reshape(-1, 2)
     # The end with fewer subsets goes first, as a set from there spares the other's search.
     ends = np.where(subsets[ends[:, :1]] < subsets[ends[:, 1:]], ends, ends[:, ::-1])
-    for side in ends.T:
+    for turn, side in enumerate(ends.T):
         for block in np.array_split(side, len(side) // 4096 + 1):
             at = block[p[f.pair_ids[block]] <= study.options.alpha]
             pairs = np.column_stack((f.anchors[family[at]], f.partners[at]))
@@ -66,7 +67,7 @@ def _seek(
             settled[ids] &= done & exact
             better = exact & (answers.p > p[ids])
             p[ids[better]], sets[ids[better]] = answers.p[better], best[better]
-            study.runner.progress.update(int(ids[-1]), "bounding")
+            study.runner.progress.update(turn * len(edges) + int(ids[-1]), f"{len(edges):,} edges")
     return {"settled": settled | (p > study.options.alpha), "p": p, "sets": sets}
 
 

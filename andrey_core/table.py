@@ -20,7 +20,7 @@ MAX_COLUMNS = 20_000
 
 def label_key(label: Label) -> tuple[int, float, str]:
     """Sort labels of any type: numbers by value, then the rest by their text."""
-    return (0, label, "") if isinstance(label, int | float) else (1, 0, str(label))
+    return (0, label, "") if isinstance(label, (int, float)) else (1, 0, str(label))
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)

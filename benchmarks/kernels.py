@@ -12,16 +12,17 @@ from andrey_ci_cmiknn.layout import LANES
 from andrey_core import kernel
 from andrey_core.arrays import aligned
 from andrey_core.citest.regression import inner, subtract
-from andrey_core.simd import loader, minimum, multiply_add, store
+from andrey_core.simd import filled, loader, minimum, multiply_add, store
 from andrey_core.threads import thread_limit
 
 STEPS = 1_000_000
-_floats, _shorts = loader(96), loader(384)
+_floats, _shorts = loader(128), loader(512)
 
 
 @kernel
 def multiply_adds(values: Any) -> None:
-    total, factor = _floats(values, 0), _floats(values, 96)
+    total = _floats(values, 0)
+    factor = filled(total, values[0])
     for _ in range(STEPS):
         total = multiply_add(total, factor, factor)
     store(values, 0, total)
@@ -29,7 +30,8 @@ def multiply_adds(values: Any) -> None:
 
 @kernel
 def integer_pairs(values: Any) -> None:
-    total, step = _shorts(values, 0), _shorts(values, 384)
+    total = _shorts(values, 0)
+    step = filled(total, values[0])
     for _ in range(STEPS):
         total = minimum(total + step, step)
     store(values, 0, total)
@@ -61,9 +63,9 @@ def counting_rate(rows: int) -> float:
 
 
 def rates() -> None:
-    floats, shorts = np.full(192, 0.5), np.ones(768, np.int16)
-    float_peak = rate(lambda: multiply_adds(floats), 2 * 96 * STEPS)
-    integer_peak = rate(lambda: integer_pairs(shorts), 2 * 384 * STEPS)
+    floats, shorts = np.full(128, 0.5), np.ones(512, np.int16)
+    float_peak = rate(lambda: multiply_adds(floats), 2 * 128 * STEPS)
+    integer_peak = rate(lambda: integer_pairs(shorts), 2 * 512 * STEPS)
     found = [(f"CMIknn counts, {n:,} rows", counting_rate(n), integer_peak) for n in (2000, 10_000)]
     for samples in (1000, 8000):
         basis, rows, weights = aligned((96, samples)), aligned((6, samples)), np.zeros((6, 96))

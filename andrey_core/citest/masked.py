@@ -1,6 +1,7 @@
 """Correlations within the rows that each query keeps, without a table for each query."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -25,12 +26,18 @@ class MaskedCorrelations:
             ordered = np.take_along_axis(table.values, self._order, axis=1)
             self._ends = (np.diff(ordered, append=np.inf) != 0).astype(np.uint32)
 
-    def __call__(self, columns: Ints, rows: int) -> Floats:
-        """`[query, i, j]` for queries that all keep `rows` rows; NaN beside a constant column."""
-        scores = self._tables.get(rows, lambda: score_table(rows if len(self._order) else 1))
+    def __call__(self, columns: Ints, rows: Ints) -> Floats:
+        """`[query, i, j]` for queries that keep `rows` rows; NaN beside a constant column."""
         out = np.empty((len(columns), columns.shape[1], columns.shape[1]))
-        _correlate(self._values, self._seen, self._order, self._ends, scores, columns, out)
-        return out
+        # Normal scores need a table for each number of rows.
+        keys = rows if len(self._order) else np.ones_like(rows)
+        order = np.argsort(keys)
+        counts, starts = np.unique(keys[order], return_index=True)
+        data, columns = (self._values, self._seen, self._order, self._ends), columns[order]
+        for count, start, stop in zip(counts.tolist(), starts, [*starts[1:], len(order)]):
+            scores = self._tables.get(count, partial(score_table, count))
+            _correlate(*data, scores, columns[start:stop], out[start:stop])
+        return out[np.argsort(order)]
 
 
 # `order` sorts the whole column, and `ends` marks the last place of each run of ties.

@@ -21,6 +21,8 @@ from andrey_core.seeding import rank_by
 from andrey_core.table import Table
 from andrey_core.threads import spans, thread_map
 
+_TILE = 256
+
 
 class PartialCorrelationTest(CITest):
     """Fisher's z-test on the columns that `transform` returns.
@@ -31,10 +33,13 @@ class PartialCorrelationTest(CITest):
 
     order_free = True
     cheap = True
-    seeks = True
+    seeks = mixes_rows = True
 
     def __init__(self, data: Any) -> None:
         super().__init__(data)
+        # These shortcuts hold only for this class's own p-values.
+        self.seeks &= type(self).answer is PartialCorrelationTest.answer
+        self.mixes_rows &= type(self).within_rows is PartialCorrelationTest.within_rows
 
     def transform(self, table: Table) -> Table:
         """The columns to correlate. Each must depend on its own values alone, and keep its gaps."""
@@ -57,22 +62,23 @@ class PartialCorrelationTest(CITest):
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         answers, ranks = self._correlations(queries)
-        return _tested(answers, self.table.n_rows, ranks)
+        return _tested(answers, self.table.n_rows - ranks)
 
-    def within_rows(self, table: Table) -> Callable[[Ints, int], Answers] | None:
+    def within_rows(self, table: Table) -> Callable[[Ints, Any], Answers] | None:
         transformed = self.transform(table)
         if transformed is not table and transformed is not table.scored:
             return None
         correlations = MaskedCorrelations(table, scored=transformed is not table)
 
-        def answer(columns: Ints, rows: int) -> Answers:
+        def answer(columns: Ints, rows: int | Ints) -> Answers:
+            rows = np.broadcast_to(rows, len(columns))
             answers, matrices = Answers.blank(len(columns)), correlations(columns, rows)
             local = Queries.sharing([(0, 1)], range(2, columns.shape[1]))
-            ranks = np.empty(len(columns), np.uint16)
+            ranks = np.empty(len(columns), np.int32)
             out = answers.p, answers.status, ranks
             _correlate_each(matrices, local.pairs, local.sets, local.starts, out)
             answers.status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
-            return _tested(answers, rows, ranks)
+            return _tested(answers, (rows - ranks).astype(np.int32))
 
         return answer
 
@@ -97,43 +103,49 @@ class PartialCorrelationTest(CITest):
 
     def _correlations(self, queries: Queries) -> tuple[Answers, Ints]:
         """The partial correlations in place of p-values, and the rank of each query's set."""
-        answers, ranks = Answers.blank(len(queries)), np.empty(len(queries), np.uint16)
+        answers, ranks = Answers.blank(len(queries)), np.empty(len(queries), np.int32)
         out = answers.p, answers.status, ranks
         _correlate(self.correlation, queries.pairs, queries.sets, queries.starts, out)
         return answers, ranks
 
 
-def _tested(correlations: Answers, rows: int, ranks: Ints) -> Answers:
+def _tested(correlations: Answers, free_rows: Ints) -> Answers:
     """Two-sided normal tails of Fisher's z, as `erfcx(z) * exp(-z**2)`.
 
-    erfc itself would take most of a search, as it is computed one value at a time.
+    `free_rows` is each query's rows less the rank of its conditions. erfc itself would take most of
+    a search, as it is computed one value at a time.
     """
     z = correlations.p
     with np.errstate(divide="ignore", under="ignore"):
         np.arctanh(z, out=z)
         p = np.empty_like(z)
-        _scaled_tails(z, rows, ranks, _erfcx_series(), p)
+        _scaled_tails(z, free_rows, _erfcx_series(), p)
         p *= np.exp(z, out=z)
     return Answers(np.minimum(p, 1, out=p), correlations.status)
 
 
 @cache
-def _erfcx_series() -> tuple[float, ...]:
+def _erfcx_series() -> Floats:
     """erfcx as a polynomial in `(4 - z) / (4 + z)`, good to 1e-12; the highest power is first."""
     series = chebyshev.chebinterpolate(lambda t: erfcx(4 * (1 - t) / (1 + t)) / (1 + t), 19)
-    return tuple(chebyshev.cheb2poly(series)[::-1].tolist())
+    return chebyshev.cheb2poly(series)[::-1].reshape(-1, 4).copy()
 
 
+# Horner's rule takes four coefficients to a pass over a tile, so that the passes vectorize.
 @summing_kernel
-def _scaled_tails(
-    z: Floats, rows: int, ranks: Ints, series: tuple[float, ...], out: Floats
-) -> None:
-    for i in range(len(z)):
-        size = min(abs(z[i]) * math.sqrt((rows - ranks[i] - 3) / 2), 40.0)
-        t, total = (4 - size) / (4 + size), 0.0
-        for coefficient in series:
-            total = total * t + coefficient
-        out[i], z[i] = total * (1 + t), -size * size
+def _scaled_tails(z: Floats, free_rows: Ints, series: Floats, out: Floats) -> None:
+    t = np.empty(_TILE)
+    for low in range(0, len(z), _TILE):
+        own, free, total = z[low : low + _TILE], free_rows[low:], out[low:]
+        for i in range(len(own)):
+            size = min(abs(own[i]) * math.sqrt((free[i] - 3) / 2), 40.0)
+            t[i], own[i], total[i] = (4 - size) / (4 + size), -size * size, 0.0
+        for j in range(len(series)):
+            a, b, c, d = series[j, 0], series[j, 1], series[j, 2], series[j, 3]
+            for i in range(len(own)):
+                total[i] = (((total[i] * t[i] + a) * t[i] + b) * t[i] + c) * t[i] + d
+        for i in range(len(own)):
+            total[i] *= 1 + t[i]
 
 
 _DETERMINED = int(Status.DETERMINED)

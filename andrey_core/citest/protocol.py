@@ -49,6 +49,8 @@ class CITest:
     """True if a query takes some microseconds, so that remembering answers does not pay."""
     one_at_a_time: bool = False
     """True if one query can use every thread, or a GPU, so a search should not run several."""
+    mixes_rows: bool = False
+    """True if the shortcut of `within_rows` takes any queries together, with an array of rows."""
     seeks: bool = False
     """True if it defines `seek`."""
     min_p_value: float = 0.0
@@ -125,7 +127,7 @@ class CITest:
                 raise self._failure(error, x, y, given) from error
         return answers
 
-    def within_rows(self, table: Table) -> Callable[[Ints, int], Answers] | None:
+    def within_rows(self, table: Table) -> Callable[[Ints, Any], Answers] | None:
         """A shortcut for test-wise deletion on `table`, which has gaps; None if there is none.
 
         It takes `columns[query]` (x, y, then the conditions) of queries that keep equally many

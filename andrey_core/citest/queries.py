@@ -82,7 +82,8 @@ class Answers:
     @classmethod
     def blank(cls, count: int, status: Status = Status.EXACT) -> "Answers":
         """Answers to be filled in."""
-        return cls(np.zeros(count), np.full(count, status, np.uint8))
+        statuses = np.full(count, status, np.uint8) if status else np.zeros(count, np.uint8)
+        return cls(np.zeros(count), statuses)
 
     @classmethod
     def of(cls, p: Sequence[float] | Floats) -> "Answers":

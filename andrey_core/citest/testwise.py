@@ -49,7 +49,7 @@ class TestwiseDeletion(CITest):
         return self.whole.score(table)
 
     @cached_property
-    def _shortcut(self) -> Callable[[Ints, int], Answers] | None:
+    def _shortcut(self) -> Callable[[Ints, Any], Answers] | None:
         return self.whole.within_rows(self.table)
 
     @cached_property
@@ -75,11 +75,14 @@ class TestwiseDeletion(CITest):
         if self._shortcut is not None:
             at = np.flatnonzero(gaps)
             counts = self.rows_kept(columns[at])
-            for rows in np.unique(counts).tolist():
-                alike = at[counts == rows]
-                if rows < self.rows_needed(size):
-                    answers.status[alike] = Status.TOO_FEW_ROWS
-                else:
+            enough = counts >= self.rows_needed(size)
+            answers.status[at[~enough]] = Status.TOO_FEW_ROWS
+            at, counts = at[enough], counts[enough]
+            if self.whole.mixes_rows:
+                answers.put(at, self._shortcut(columns[at], counts))
+            else:
+                for rows in np.unique(counts).tolist():
+                    alike = at[counts == rows]
                     answers.put(alike, self._shortcut(columns[alike], rows))
             return answers
         local = Queries.sharing([(0, 1)], range(2, size + 2))

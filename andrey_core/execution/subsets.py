@@ -34,12 +34,12 @@ class Families:
     @classmethod
     def between(cls, pairs: Ints, edges: Ints, order: Ints) -> "Families":
         """Ask about `pairs` given the neighbours, along `edges`, of either end."""
-        place = np.argsort(order).astype(np.int32)
+        place = order.argsort().astype(np.int32)
         pool_starts, pools, _ = _incidence(edges, place, order)
         starts, partners, ids = (
             _incidence(pairs, place, order) if pairs is not edges else (pool_starts, pools, _)
         )
-        own = np.repeat(np.arange(len(order), dtype=np.int32), differences(starts))
+        own = np.arange(len(order), dtype=np.int32).repeat(differences(starts))
         twins = np.where(place[partners] < own, place[partners], np.int32(len(order)))
         return cls(len(order), order, pool_starts, pools, starts, partners, ids, twins)
 
@@ -80,6 +80,8 @@ class Families:
     def holders(self) -> Array:
         """`[column, word]`: a bit for each family that has partners and the column in its pool."""
         bits = np.zeros((self.n_columns, len(self.anchors) // 64 + 1), np.uint64)
+        if not len(self.pools):
+            return bits
         family = np.repeat(
             np.arange(len(self.anchors), dtype=np.uint64), differences(self.pool_starts)
         )
@@ -99,8 +101,8 @@ def _incidence(pairs: Ints, place: Ints, order: Ints) -> tuple[Ints, Ints, Ints]
     """For each column in `order`: the other ends of its pairs, in order, and their numbers."""
     ends = place[pairs]
     near, far = ends.ravel(), ends[:, ::-1].ravel()
-    by_end = np.argsort(near.astype(np.int64) * len(order) + far)
-    starts = np.concatenate(([0], np.bincount(near, minlength=len(order)).cumsum()))
+    by_end = (near.astype(np.int64) * len(order) + far).argsort()
+    starts = np.bincount(near + 1, minlength=len(order) + 1).cumsum()
     return starts.astype(np.int32), order[far[by_end]], (by_end // 2).astype(np.int32)
 
 

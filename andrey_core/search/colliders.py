@@ -115,8 +115,9 @@ class _Votes:
         self.state: dict[str, Array] = {"votes": np.zeros((len(middles), 2, 4))}
 
     def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
+        logs = np.log1p(answers.p / _P_FLOOR)
         _vote(
-            (queries.sets, queries.starts, pair_ids, answers.p, answers.status),
+            (queries.sets, queries.starts, pair_ids, answers.p, logs, answers.status),
             (self._starts, self._triples, self._middles),
             self._alpha,
             self.state["votes"],
@@ -139,7 +140,7 @@ class _Votes:
 
 @kernel
 def _vote(chunk: tuple[Array, ...], layout: tuple[Ints, ...], alpha: float, votes: Floats) -> None:
-    sets, starts, pair_ids, p, status = chunk
+    sets, starts, pair_ids, p, logs, status = chunk
     triple_starts, triples, middles = layout
     for group in range(len(sets)):
         for query in range(starts[group], starts[group + 1]):
@@ -152,4 +153,4 @@ def _vote(chunk: tuple[Array, ...], layout: tuple[Ints, ...], alpha: float, vote
                 votes[triple, side, 0] += 1
                 votes[triple, side, 1] += p[query] > alpha
                 votes[triple, side, 2] = max(votes[triple, side, 2], p[query])
-                votes[triple, side, 3] += np.log1p(p[query] / _P_FLOOR)
+                votes[triple, side, 3] += logs[query]

@@ -112,13 +112,15 @@ class Marks:
 
     def reaches(self, source: int, target: int) -> bool:
         """Whether a directed path leads from `source` to `target`."""
+        if not (self.children[source] and self._parents[target]):
+            return False
         # From both ends, always extending the narrower front.
         front, back = ({source}, {source}, self.children), ({target}, {target}, self._parents)
         while front[0] and back[0]:
             if len(front[0]) > len(back[0]):
                 front, back = back, front
             edge, seen, onward = front
-            edge = {node for last in edge for node in onward[last]} - seen
+            edge = set().union(*map(onward.__getitem__, edge)) - seen
             if not edge.isdisjoint(back[1]):
                 return True
             seen |= edge
@@ -138,17 +140,21 @@ class Marks:
 
     def conflicts(self, labels: Sequence[Label]) -> tuple[Conflict, ...]:
         """The refused claims that the final marks do not satisfy."""
-        found = set()
+        if not self._refused:
+            return ()
+        by_label = sorted(range(len(labels)), key=lambda node: label_key(labels[node]))
+        place, at, found = dict(zip(by_label, range(len(labels)))), self.at, set()
         for (settings, (rule, nodes)), cause in self._refused.items():
-            if any(self.at[a].get(b) != mark for a, b, mark in settings):
-                names = tuple(labels[node] for node in nodes)
-                if rule == "collider" and label_key(names[-1]) < label_key(names[0]):
-                    names = names[::-1]
+            if any(at[a].get(b) != mark for a, b, mark in settings):
                 # A claim on one edge is named by that edge, whichever nodes supported it.
-                if rule != "collider":
-                    names = (labels[settings[0][0]], labels[settings[0][1]])
-                found.add(Conflict(rule, names, cause))
-        return tuple(sorted(found, key=lambda c: (c.rule, [*map(label_key, c.nodes)], c.cause)))
+                collider = rule == "collider"
+                places = tuple(map(place.__getitem__, nodes if collider else settings[0][:2]))
+                found.add((rule, min(places, places[::-1]) if collider else places, cause))
+        names = [labels[node] for node in by_label]
+        return tuple(
+            Conflict(rule, tuple(map(names.__getitem__, places)), cause)
+            for rule, places, cause in sorted(found)
+        )
 
     def _refuse(self, claims: list[Claim], ends: set[tuple[int, int]], cause: str) -> list[Claim]:
         kept = []

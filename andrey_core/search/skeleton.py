@@ -26,13 +26,13 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
     Edges that were untestable with no conditions are not among them; the evidence has them.
     """
     evidence, known = study.evidence, study.constraints
-    allowed = np.triu(study.varying[:, None] & study.varying, 1)
+    allowed = study.varying[:, None] & study.varying
     required: Ints = np.empty((0, 2), np.int32)
     if known.any:
         either = known.required | known.required.T
-        required = _pairs_of(np.triu(either))
+        required = _pairs_of(either)
         evidence.set_outcome(required, Outcome.REQUIRED)
-        evidence.set_outcome(_pairs_of(np.triu(known.apart)), Outcome.EXCLUDED)
+        evidence.set_outcome(_pairs_of(known.apart), Outcome.EXCLUDED)
         allowed &= ~(either | known.apart)
     edges = _marginal(study, _pairs_of(allowed))
     if start is not None:
@@ -59,7 +59,7 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
         else:
             study.runner.pass_stage()
         edges = edges[~gone]
-    return np.vstack((edges, required))
+    return np.concatenate((edges, required))
 
 
 def busiest_first(study: Study, degree: Ints) -> Ints:
@@ -68,7 +68,9 @@ def busiest_first(study: Study, degree: Ints) -> Ints:
 
 
 def _pairs_of(matrix: Bools) -> Ints:
-    pairs = np.empty((np.count_nonzero(matrix), 2), np.int32)
+    """The pairs above the diagonal of a symmetric matrix."""
+    count = np.count_nonzero(matrix) - np.count_nonzero(matrix.diagonal())
+    pairs = np.empty((count // 2, 2), np.int32)
     _list_pairs(matrix, pairs)
     return pairs
 

@@ -109,7 +109,7 @@ def open_study(
         for finding in findings:
             warnings.warn(finding.message, DataWarning, stacklevel=4)
         provenance: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
-        if table.values.size > 200_000 and usable_threads() > 1:
+        if table.values.size > 60_000 and usable_threads() > 1:
             provenance = submit(provenance).result  # The digest is taken meanwhile.
         checkpoint = None
         if options.checkpoint is not None:

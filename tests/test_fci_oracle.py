@@ -39,9 +39,16 @@ def with_distant_separators(rng):
     return dag, hidden
 
 
-@pytest.mark.parametrize("few_subsets", [0, 1 << 20])
-def test_both_ways_to_search_possible_dsep_find_the_true_adjacencies(few_subsets, monkeypatch):
-    monkeypatch.setattr(distant, "FEW_SUBSETS", few_subsets)
+class NoBudget(distant.Budget):
+    def exceeded(self, pool_sizes, depth):
+        return {i: (pool_sizes[i], 0) for i in np.flatnonzero(pool_sizes)}
+
+
+@pytest.mark.parametrize("way", ["subsets", "guesses", "guesses past the budget"])
+def test_each_way_to_search_possible_dsep_finds_the_true_adjacencies(way, monkeypatch):
+    monkeypatch.setattr(distant, "FEW_SUBSETS", 0 if way == "guesses" else 1 << 20)
+    if way == "guesses past the budget":
+        monkeypatch.setattr(distant, "Budget", NoBudget)
     rng = np.random.default_rng(11)
     needed = 0
     for _ in range(120):

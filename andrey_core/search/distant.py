@@ -9,54 +9,75 @@ from andrey_core.arrays import Bools, Ints
 from andrey_core.execution.subsets import Families
 from andrey_core.result.evidence import Outcome, pair_index
 from andrey_core.search.possible_dsep import PossibleDSep
-from andrey_core.search.skeleton import Budget, separate
+from andrey_core.search.skeleton import EDGE_BUDGET, Budget, separate
 from andrey_core.search.study import Study
 
 FEW_SUBSETS = 256
 """Up to this many subsets of Possible-D-SEP are all tried; past it, only those that may be it."""
+_FEW_GUESSES = 20_000
+"""Past this many guesses, subsets are tried first; the guesses follow if those pass the budget."""
 _TITLE = "Possible-D-SEP, depth {}"
-_Plan = dict[tuple[int, int], list[list[int]]]
+_Pair = tuple[int, int]
+_Plan = dict[_Pair, list[list[int]]]
 
 
 def separate_distantly(study: Study, edges: Ints, cpdag: Bools | None = None) -> Ints:
     """The edges that no set from Possible-D-SEP removes."""
     tried: set[tuple[int, int, frozenset[int]]] = set()
     while True:
-        pools, guesses = _plan(study, edges, cpdag, tried)
-        _try_subsets(study, pools)
-        _try_guesses(study, guesses)
+        plans = _Round(study, edges, cpdag, tried)
+        _try_subsets(study, plans)
+        _try_guesses(study, plans.guesses)
         kept = study.evidence.outcomes(edges) != Outcome.SEPARATED
         # A new separating set may complete the closure that another edge needs.
-        if kept.all() or not guesses:
+        if kept.all() or not plans.guesses:
             return edges[kept]
         edges = edges[kept]
 
 
-def _plan(
-    study: Study, edges: Ints, cpdag: Bools | None, tried: set[tuple[int, int, frozenset[int]]]
-) -> tuple[_Plan, _Plan]:
-    ranks, limit = study.ranks.tolist(), study.options.max_depth
-    sources = edges[study.varying[edges].all(axis=1)]
-    dsep = PossibleDSep(len(ranks), sources, study.evidence, cpdag)
-    tested = edges[study.evidence.outcomes(edges) == Outcome.DEPENDENT].tolist()
-    pools: _Plan = {}
-    guesses: _Plan = {}
-    for ends in sorted(tested, key=lambda ends: sorted(ranks[end] for end in ends)):
-        x, y = sorted(ends, key=ranks.__getitem__)
-        # Each end's D-SEP separates, so both must reach past the neighbours, and one will do.
-        if not (pool := dsep.beyond(x, y)) or not (other := dsep.beyond(y, x)):
-            continue
-        relevant = np.array(sorted(pool | other))
-        if len(other) < len(pool):
-            x, y, pool = y, x, other
-        subsets = sum(math.comb(len(pool), k) for k in range(1 + (limit or len(pool))))
-        many = subsets > FEW_SUBSETS * (1 if limit is None else 16)
-        found = dsep.guesses(x, y, relevant) if many else None
-        plan, sets = (pools, {frozenset(pool)}) if found is None else (guesses, found)
-        if new := [sorted(s, key=ranks.__getitem__) for s in sets if (x, y, s) not in tried]:
-            plan[x, y] = sorted(new, key=lambda nodes: [ranks[node] for node in nodes])
-            tried.update((x, y, s) for s in sets)
-    return pools, guesses
+class _Round:
+    """For each edge, a pool whose subsets to try, or some guesses; none that was `tried` before."""
+
+    def __init__(
+        self,
+        study: Study,
+        edges: Ints,
+        cpdag: Bools | None,
+        tried: set[tuple[int, int, frozenset[int]]],
+    ) -> None:
+        self._ranks, self._tried = study.ranks.tolist(), tried
+        ranks, limit = self._ranks, study.options.max_depth
+        sources = edges[study.varying[edges].all(axis=1)]
+        self._dsep = dsep = PossibleDSep(len(ranks), sources, study.evidence, cpdag)
+        self._relevant: dict[_Pair, Ints] = {}
+        self.pools: _Plan = {}
+        self.guesses: _Plan = {}
+        tested = edges[study.evidence.outcomes(edges) == Outcome.DEPENDENT].tolist()
+        for ends in sorted(tested, key=lambda ends: sorted(ranks[end] for end in ends)):
+            x, y = sorted(ends, key=ranks.__getitem__)
+            # Each end's D-SEP separates, so both must reach past the neighbours, and one will do.
+            if not (pool := dsep.beyond(x, y)) or not (other := dsep.beyond(y, x)):
+                continue
+            relevant = np.array(sorted(pool | other))
+            if len(other) < len(pool):
+                x, y, pool = y, x, other
+            self._relevant[x, y] = relevant
+            subsets = sum(math.comb(len(pool), k) for k in range(1 + (limit or len(pool))))
+            many = subsets > FEW_SUBSETS * (1 if limit is None else 16)
+            if not (many and self.guess((x, y), _FEW_GUESSES)):
+                self._add(self.pools, (x, y), {frozenset(pool)})
+
+    def guess(self, pair: _Pair, most: int) -> bool:
+        """Plan the guesses for this pair, unless there are more than `most`."""
+        if (found := self._dsep.guesses(*pair, self._relevant[pair], most)) is not None:
+            self._add(self.guesses, pair, found)
+        return found is not None
+
+    def _add(self, plan: _Plan, pair: _Pair, sets: set[frozenset[int]]) -> None:
+        rank = self._ranks.__getitem__
+        if new := [sorted(s, key=rank) for s in sets if (*pair, s) not in self._tried]:
+            plan[pair] = sorted(new, key=lambda nodes: list(map(rank, nodes)))
+            self._tried.update((*pair, s) for s in sets)
 
 
 def _ask(study: Study, plan: _Plan, size: int, wanted: Bools) -> Bools:
@@ -65,14 +86,20 @@ def _ask(study: Study, plan: _Plan, size: int, wanted: Bools) -> Bools:
     return separate(study, _TITLE.format(size), pairs, families, size, wanted)
 
 
-def _try_subsets(study: Study, pools: _Plan) -> None:
-    sizes = np.array([len(pool) for (pool,) in pools.values()], int)
-    wanted, budget = np.ones(len(pools), bool), Budget(study)
+def _try_subsets(study: Study, plans: _Round) -> None:
+    pairs = list(plans.pools)
+    sizes = np.array([len(pool) for (pool,) in plans.pools.values()], int)
+    wanted, budget = np.ones(len(pairs), bool), Budget(study)
     for size in itertools.count(1):
         if not study.allows(size) or (sizes * wanted).max(initial=0) < size:
             return
-        budget.check(sizes * wanted, size, np.array([x for x, _ in pools]))
-        wanted = _ask(study, pools, size, wanted)
+        for i, cause in budget.exceeded(sizes * wanted, size).items():
+            if not plans.guess(pairs[i], EDGE_BUDGET):
+                budget.refuse({pairs[i][0]: cause})
+            wanted[i] = False
+            plans.pools[pairs[i]] = []
+        if wanted.any():
+            wanted = _ask(study, plans.pools, size, wanted)
 
 
 def _try_guesses(study: Study, guesses: _Plan) -> None:

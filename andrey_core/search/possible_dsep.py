@@ -23,8 +23,6 @@ from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.jit import kernel
 from andrey_core.result.evidence import Evidence, index_of, pair_index
 
-_MOST_GUESSES = 20_000
-
 
 class PossibleDSep:
     """Possible-D-SEP on a skeleton. `cpdag` speaks for the pairs that GFCI's score left out."""
@@ -65,13 +63,14 @@ class PossibleDSep:
             stack += zip(repeat(b), steps)
             yield steps
 
-    def guesses(self, x: int, y: int, relevant: Ints) -> set[frozenset[int]] | None:
-        """Sets of which one is D-SEP(x, y) or separates as it does; None if there are too many.
+    def guesses(self, x: int, y: int, relevant: Ints, most: int) -> set[frozenset[int]] | None:
+        """Sets of which one is D-SEP(x, y) or separates as it does; None past `most` of them.
 
         `relevant` lists what is `beyond` from either end.
         """
-        sides = [list(islice(self._adjacent_ancestors(*ends), 1000)) for ends in ((x, y), (y, x))]
-        if max(map(len, sides)) == 1000 or len(sides[0]) * len(sides[1]) > _MOST_GUESSES:
+        each = most // 20
+        sides = [list(islice(self._adjacent_ancestors(*ends), each)) for ends in ((x, y), (y, x))]
+        if max(map(len, sides)) == each or len(sides[0]) * len(sides[1]) > most:
             return None
         nothing = np.zeros(len(self.links), bool)
         at_x, at_y = (

@@ -49,7 +49,9 @@ class Cpu:
 
         threads = usable_threads() if shared else 1
         thread_map(prepare, spans(blocks, -(-blocks // threads)))
-        parts = spans(rows, min(-(-rows // threads), _PAIRS_PER_TASK // (rows * blocks)))
+        # Several tasks to a thread, as cores are seldom equally free.
+        even = -(-rows // (threads * (8 if threads > 1 and rows * rows * blocks > 1 << 22 else 1)))
+        parts = spans(rows, min(even, _PAIRS_PER_TASK // (rows * blocks)))
         return np.sum(thread_map(count_rows, parts), 0), trend(*moments.swapaxes(0, 1)).ravel()
 
 

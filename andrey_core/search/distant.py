@@ -64,14 +64,19 @@ class _Round:
             self._relevant[x, y] = relevant
             subsets = sum(math.comb(len(pool), k) for k in range(1 + (limit or len(pool))))
             many = subsets > FEW_SUBSETS * (1 if limit is None else 16)
-            if not (many and self.guess((x, y), _FEW_GUESSES)):
+            if not (many and self._guess((x, y), _FEW_GUESSES)):
                 self._add(self.pools, (x, y), {frozenset(pool)})
 
-    def guess(self, pair: _Pair, most: int) -> bool:
+    def _guess(self, pair: _Pair, most: int) -> bool:
         """Plan the guesses for this pair, unless there are more than `most`."""
         if (found := self._dsep.guesses(*pair, self._relevant[pair], most)) is not None:
             self._add(self.guesses, pair, found)
         return found is not None
+
+    def give_up_subsets(self, pair: _Pair) -> bool:
+        """Plan guesses in place of the pair's pool, unless they too pass the budget."""
+        self._tried.remove((*pair, frozenset(self.pools[pair].pop())))
+        return self._guess(pair, EDGE_BUDGET)
 
     def _add(self, plan: _Plan, pair: _Pair, sets: set[frozenset[int]]) -> None:
         rank = self._ranks.__getitem__
@@ -94,10 +99,9 @@ def _try_subsets(study: Study, plans: _Round) -> None:
         if not study.allows(size) or (sizes * wanted).max(initial=0) < size:
             return
         for i, cause in budget.exceeded(sizes * wanted, size).items():
-            if not plans.guess(pairs[i], EDGE_BUDGET):
+            if not plans.give_up_subsets(pairs[i]):
                 budget.refuse({pairs[i][0]: cause})
             wanted[i] = False
-            plans.pools[pairs[i]] = []
         if wanted.any():
             wanted = _ask(study, plans.pools, size, wanted)
 

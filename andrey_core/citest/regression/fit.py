@@ -11,6 +11,7 @@ from andrey_core.citest.regression.basis import Basis, restoring_weights
 from andrey_core.citest.regression.column import Column
 from andrey_core.citest.regression.rows import (
     add_squares,
+    briefly_fused,
     dot,
     fused,
     inner,
@@ -38,7 +39,7 @@ class Fit:
         self._xp = namespace(column.ranks)
         self._rows = rows = len(column.ranks)
         self._own: Any = column.sources[:0]
-        self._room: Any = None
+        self._room = self._own
         self.freedom = rows - len(basis.span)
         """The rows less the functions fitted."""
         self.status = Status.EXACT
@@ -89,7 +90,8 @@ class Fit:
         # the share of the variance that is missed times the square root of the rows.
         harmless = 0.1 * math.sqrt(rows)
         bar = max(1.2 * math.log(rows) + 5, harmless)
-        low_bar = max(min(1.2 * math.log(rows) - 2.2 - basis.cramped, 9), harmless)
+        low_bar = 1.2 * math.log(rows) - 2.2 - basis.cramped + 3 * max(math.log(rows / 1000), 0)
+        low_bar = max(min(low_bar, 9), harmless)
         # By chance the mean gain varies like a chi-squared with some 3 degrees for each spline.
         chance = math.sqrt(2 / (3 * basis.n_splines * max(1, len(stepping))))
         rough = 1 + (0.45 * math.log(rows) - 1.1) * chance
@@ -133,9 +135,11 @@ class Fit:
 
     def _spare(self, count: int) -> Any:
         """Room for functions just after those chosen so far, so keeping them copies nothing."""
-        if self._room is None:
-            self._room = aligned((_MOST_ADDED + _LINK_SPLINES, self._rows), xp=self._xp)
-        return self._room[len(self._own) : len(self._own) + count]
+        used = len(self._own)
+        if len(self._room) < used + count:
+            self._room = aligned((2 * used + count + _LINK_SPLINES, self._rows), xp=self._xp)
+            self._room[:used] = self._own
+        return self._room[used : used + count]
 
     def _keep(self, new: Any) -> None:
         self._own = self._room[: len(self._own) + len(new)]
@@ -161,7 +165,7 @@ def _regress_the_likelier(responses: Any, basis: Any, stretch: float) -> tuple[A
     return responses[pick : pick + 1], residual
 
 
-@fused
+@briefly_fused
 def _scan(residual: Any, orders: Any, weights: Any) -> tuple[float, float, int, int, float]:
     """The squared length; the gain, column and place of the best step; and all steps' gains."""
     best, which, place, total = 0.0, 0, 0, 0.0
@@ -189,7 +193,7 @@ def _link(
     return new, inner(residual, residual)[0, 0]
 
 
-@fused
+@briefly_fused
 def _restored(residual: Any, leverage: Any, own: Any) -> Any:
     leverage = leverage.copy()
     add_squares(own, leverage)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from andrey_core.arrays import Floats, Ints, aligned, is_host, namespace
-from andrey_core.citest.regression.rows import over_samples
+from andrey_core.citest.regression.rows import TILE, over_samples
 from andrey_core.citest.regression.shapes import spline_kernel, splines
 from andrey_core.jit import kernel
 
@@ -84,8 +84,9 @@ def evaluate(recipe: Recipe) -> Any:
 
 
 def _evaluate_span(recipe: Recipe, out: Floats, start: int, stop: int) -> None:
-    factors = np.empty((recipe.n_factors, stop - start))
-    fill(tuple(recipe), start, stop - start, factors, out, start)
+    factors = np.empty((recipe.n_factors, min(stop - start, 4 * TILE)))
+    for low in range(start, stop, 4 * TILE):
+        fill(tuple(recipe), low, min(stop - low, 4 * TILE), factors, out, low)
 
 
 @kernel

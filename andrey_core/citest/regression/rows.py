@@ -71,6 +71,11 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], _Fused(function))
 
 
+def briefly_fused(function: Callable[P, R]) -> Callable[P, R]:
+    """`fused`, but keeping the GIL, as one pass over short rows ends before a thread could wake."""
+    return cast(Callable[P, R], _Fused(function, nogil=False))
+
+
 def over_samples(function: Callable[..., R], samples: int, *args: Any) -> list[R]:
     """`function(*args, start, stop)` for each span of the samples, on the usable threads."""
     if samples <= LONG:

@@ -35,7 +35,9 @@ class RegressionStage:
         self.table, self._most_interactions, self._xp = table, most_interactions, xp
         room = 1 if xp is np else 8
         self._columns: ByteCache[Column] = ByteCache(room * max(512 << 20, 1000 * table.n_rows))
-        self._bases: ByteCache[Basis] = ByteCache(room * max(48 << 20, 200 * table.n_rows))
+        # A few bases only: one is seldom wanted again, and fresh memory costs as much as making it.
+        few = max(4 << 20, min(2500 * table.n_rows, 48 << 20), 200 * table.n_rows)
+        self._bases: ByteCache[Basis] = ByteCache(room * few)
         self._residuals: ByteCache[Floats] = ByteCache()
 
     @staticmethod

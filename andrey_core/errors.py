@@ -51,7 +51,7 @@ def require_choice(name: str, value: object, choices: Collection[str]) -> None:
 
 def require_int(name: str, value: object, least: int, most: int | None = None) -> int:
     """Return `value` as an int, refusing anything but a whole number within the bounds."""
-    if isinstance(value, Integral) and not isinstance(value, bool):
+    if isinstance(value, (int, Integral)) and not isinstance(value, bool):
         number = int(value)
         if least <= number and (most is None or number <= most):
             return number

@@ -16,14 +16,15 @@ from andrey_core.threads import spans, thread_map
 Columns = tuple[tuple[Hashable, ...], Floats, dict[int, tuple[Hashable, ...]]]
 """Labels; `values[column, row]` with NaN for a gap; and the categories that coded columns index."""
 _Column = tuple[Floats, tuple[Hashable, ...] | None]
+_IN_CACHE = 1 << 15
 
 
 def split_columns(data: Any) -> Columns:
     """Copy `data` into columns. Text and categories become codes."""
+    if isinstance(data, (np.ndarray, list, tuple)):
+        return _from_array(data)
     if isinstance(data, Mapping):
         return _join(tuple(data), [_from_cells(name, cells) for name, cells in data.items()])
-    if isinstance(data, np.ndarray | list | tuple):
-        return _from_array(data)
     return _from_frame(data)
 
 
@@ -46,9 +47,11 @@ def _from_array(data: Any) -> Columns:
 
 
 def _transposed(array: Array) -> Floats:
+    if array.size <= _IN_CACHE or array.flags.f_contiguous:
+        return np.array(array.T, np.float64, order="C")
     values = np.empty(array.shape[::-1])
     # A block of rows stays in cache while it is spread over the columns.
-    step = max(256, 32_768 // max(1, array.shape[1]))
+    step = max(256, _IN_CACHE // array.shape[1])
 
     def copy(part: slice) -> None:
         for start in range(part.start, part.stop, step):

@@ -15,8 +15,8 @@ def correlation_of(standardized: Floats) -> Floats:
     columns, rows = standardized.shape
     # The parts depend on the shape alone, so that the number of threads does not change a sum.
     count = min(max(1, columns * columns * rows >> 26), 8 if columns < 300 else 2)
-    blocks = [standardized[:, part] for part in spans(rows, -(-rows // count))]
-    matrix, *rest = thread_map(lambda block: block @ block.T, blocks)
+    parts = spans(rows, -(-rows // count))
+    matrix, *rest = thread_map(lambda part: (block := standardized[:, part]) @ block.T, parts)
     for other in rest:
         matrix += other
     matrix /= rows

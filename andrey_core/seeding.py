@@ -43,16 +43,19 @@ def tie_ranks(data: Any) -> Ints:
 
 def rank_by(keys: Sequence[Floats], labels: Sequence[Label]) -> Ints:
     """Rank by each key in turn, counting values within rounding as equal, and last by label."""
-    group = np.zeros(len(labels), dtype=np.intp)
+    order = list(range(len(labels)))
+    tied = [(0, len(order))]
     for key in keys:
-        order = np.lexsort((key, group))
-        ordered = key[order]
-        apart = differences(ordered) > _ROUNDING * (1 + np.abs(ordered[1:]))
-        apart |= differences(group[order]) != 0
-        group[order] = np.concatenate(([0], np.cumsum(apart)))
-        if apart.all():
-            return group
-    return np.argsort(sorted(range(len(labels)), key=lambda i: (group[i], label_key(labels[i]))))
+        values, runs, tied = key.tolist(), tied, []
+        for start, stop in runs:
+            order[start:stop] = sorted(order[start:stop], key=values.__getitem__)
+            for i in range(start + 1, stop):
+                value = values[order[i]]
+                if value - values[order[i - 1]] <= _ROUNDING * (1 + abs(value)):
+                    tied.append((tied.pop()[0] if tied and tied[-1][1] == i else i - 1, i + 1))
+    for start, stop in tied:
+        order[start:stop] = sorted(order[start:stop], key=lambda i: (label_key(labels[i]), i))
+    return np.array(order).argsort()
 
 
 def canonical_rows(table: Table, seed: int) -> Ints:

@@ -1,17 +1,18 @@
 """Standardized columns, and the scale-free summaries that ordering and checking read."""
 
 import math
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from andrey_core.arrays import Floats
 from andrey_core.jit import summing_kernel
 from andrey_core.threads import spans, thread_map
 
+_MAGNITUDE, _INFINITE = 0x7FFFFFFFFFFFFFFF, 0x7FF0000000000000
 
-@attrs.frozen(eq=False)
-class Summaries:
+
+class Summaries(NamedTuple):
     """Figures over each column's observed values. All are zero for a constant column."""
 
     standardized: Floats
@@ -26,33 +27,36 @@ class Summaries:
 
 def summarize(values: Floats) -> Summaries:
     """Summarize `values[column, row]`, in which NaN marks a gap."""
-    standardized = np.empty(values.shape)
-    figures = np.zeros((len(values), 5))
-
-    def fill(part: slice) -> None:
-        block = values[part]
-        low = np.fmin.reduce(block, axis=1, initial=np.inf)
-        high = np.fmax.reduce(block, axis=1, initial=-np.inf)
-        _standardize(block, low, high, standardized[part], figures[part])
-
-    thread_map(fill, spans(len(values), 300_000 // max(1, values.shape[1])))
-    return Summaries(standardized, *figures.T)
+    out, figures = np.empty(values.shape), np.zeros((5, len(values)))
+    parts = spans(len(values), 300_000 // max(1, values.shape[1]))
+    thread_map(lambda part: _standardize(values, part.start, part.stop, out, figures), parts)
+    return Summaries(out, figures[0], figures[1], figures[2], figures[3], figures[4])
 
 
-# Values are first scaled by a power of two, which is exact, so that no square overflows.
+# The extremes are found as integers in the same order, because those comparisons vectorize. Values
+# are then scaled by a power of two, which is exact, so that no square overflows.
 @summing_kernel
-def _standardize(values: Floats, low: Floats, high: Floats, out: Floats, figures: Floats) -> None:
+def _standardize(values: Floats, start: int, stop: int, out: Floats, figures: Floats) -> None:
     rows = values.shape[1]
-    for column in range(len(values)):
+    for column in range(start, stop):
         v, z = values[column], out[column]
-        size = max(abs(low[column]), abs(high[column]))
+        least, most = np.int64(_MAGNITUDE), np.int64(-_MAGNITUDE)
+        for i in range(rows):
+            bits = np.float64(v[i]).view(np.int64)
+            key = bits ^ (bits >> 63 & _MAGNITUDE)
+            gap = bits & _MAGNITUDE > _INFINITE
+            least = min(least, np.int64(_MAGNITUDE) if gap else key)
+            most = max(most, np.int64(-_MAGNITUDE) if gap else key)
+        low = np.int64(least ^ (least >> 63 & _MAGNITUDE)).view(np.float64)
+        high = np.int64(most ^ (most >> 63 & _MAGNITUDE)).view(np.float64)
+        size = max(abs(low), abs(high))
         # A spread of a few units in the last place is rounding, not variation.
-        if not high[column] - low[column] > 5e-16 * size:
+        if not high - low > 5e-16 * size:
             for i in range(rows):
                 z[i] = 0.0
             continue
         scale = math.ldexp(1.0, -max(math.frexp(size)[1], -1000))
-        origin = low[column] * scale
+        origin = low * scale
         for i in range(rows):
             z[i] = v[i] * scale - origin
         seen, total, squares = 0.0, 0.0, 0.0
@@ -74,4 +78,4 @@ def _standardize(values: Floats, low: Floats, high: Floats, out: Floats, figures
         for i in range(rows - 1):
             lagged += z[i] * z[i + 1]
         for j, figure in enumerate((seen, third, fourth, deviation, lagged)):
-            figures[column, j] = figure / seen
+            figures[j, column] = figure / seen

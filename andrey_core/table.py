@@ -32,9 +32,15 @@ class Table:
     """`[column, row]`, read-only. NaN is a gap; a categorical column holds codes from 0."""
     categories: Mapping[int, tuple[Hashable, ...]] = attrs.field(factory=dict)
     """For the position of each categorical column, the labels that its codes stand for."""
+    complete: bool = attrs.field()
+    """Whether no cell is missing."""
+
+    @complete.default
+    def _is_complete(self) -> bool:
+        return _all_finite(self.values)
 
     def __attrs_post_init__(self) -> None:
-        self.values.flags.writeable = False
+        self.values.setflags(write=False)
 
     def __repr__(self) -> str:
         return f"Table({self.n_rows} rows; columns {listing(self.labels)})"
@@ -57,7 +63,7 @@ class Table:
     @cached_property
     def scored(self) -> "Table":
         """The table with each column replaced by its normal scores."""
-        return Table(self.labels, normal_scores(self.values))
+        return Table(self.labels, normal_scores(self.values), {}, self.complete)
 
     @cached_property
     def constant(self) -> Bools:
@@ -65,9 +71,16 @@ class Table:
         return self.summaries.varies == 0
 
     @cached_property
+    def varying(self) -> list[int]:
+        """The positions of the columns that are not `constant`."""
+        return self.summaries.varies.nonzero()[0].tolist()
+
+    @cached_property
     def has_gaps(self) -> Bools:
         """Which columns have a missing cell."""
-        return np.isnan(self.values.max(axis=1, initial=0))
+        if self.complete:
+            return np.zeros(self.n_columns, bool)
+        return np.isnan(self.values.max(axis=1))
 
     @cached_property
     def digest(self) -> str:
@@ -89,7 +102,7 @@ class Table:
 
     def names(self, positions: Sequence[int] | Ints) -> tuple[Label, ...]:
         """The labels at these positions."""
-        return tuple(self.labels[position] for position in positions)
+        return tuple(map(self.labels.__getitem__, positions))
 
     def take(
         self, columns: Sequence[int] | None = None, rows: Ints | Bools | None = None
@@ -119,13 +132,18 @@ def as_table(data: Any) -> Table:
         )
     if values.shape[1] < 2:
         raise InputError(f"The data needs at least 2 rows; it has {values.shape[1]}.")
-    if np.isinf(values).any():
+    complete = _all_finite(values)
+    if not complete and np.isinf(values).any():
         column, row = np.argwhere(np.isinf(values))[0]
         raise InputError(
             f"Column {labels[column]!r} is infinite in row {row} (counting from 0). "
             "Correct the cell, or mark it as missing."
         )
-    return Table(labels, values, _recode(values, categories))
+    return Table(labels, values, _recode(values, categories), complete)
+
+
+def _all_finite(values: Floats) -> bool:
+    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
 
 
 def _recode(

@@ -3,9 +3,8 @@
 import itertools
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -16,7 +15,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _allowed: ContextVar[int | None] = ContextVar("allowed", default=None)
-_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+_outermost: ContextVar["thread_limit | None"] = ContextVar("outermost", default=None)
 
 
 def usable_threads() -> int:
@@ -28,21 +27,23 @@ def usable_threads() -> int:
 
 def stop_if_interrupted() -> None:
     """End a worker whose caller has left. Call it between the steps of slow work."""
-    if (stop := _stop.get()) is not None and stop.is_set():
+    if (block := _outermost.get()) is not None and block.ended:
         raise CancelledError
 
 
-@contextmanager
-def thread_limit(count: int) -> Iterator[None]:
+class thread_limit:
     """Allow `count` threads within the block, and stop those still working when it ends."""
-    stop = threading.Event()
-    allowed_token, stop_token = _allowed.set(count), _stop.set(_stop.get() or stop)
-    try:
-        yield
-    finally:
-        stop.set()
-        _allowed.reset(allowed_token)
-        _stop.reset(stop_token)
+
+    def __init__(self, count: int) -> None:
+        self._count, self.ended = count, False
+
+    def __enter__(self) -> None:
+        self._tokens = _allowed.set(self._count), _outermost.set(_outermost.get() or self)
+
+    def __exit__(self, *error: object) -> None:
+        self.ended = True
+        _allowed.reset(self._tokens[0])
+        _outermost.reset(self._tokens[1])
 
 
 class _SerialBlas:
@@ -96,6 +97,9 @@ def submit(function: Callable[..., R], *args: Any) -> Future[R]:
 
 def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`function` of each item, on the usable threads. Inside a worker it is a plain loop."""
+    if len(items) == 1:
+        stop_if_interrupted()
+        return [function(items[0])]
     count = min(usable_threads(), len(items))
     results: dict[int, R] = {}
     turns = itertools.count()
@@ -120,5 +124,7 @@ def thread_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
 
 def spans(length: int, most: int) -> list[slice]:
     """Cut `range(length)` into equal slices of at most `most` items."""
+    if length <= most:
+        return [slice(0, length)]
     count = max(1, -(-length // max(1, most)))
     return [slice(length * i // count, length * (i + 1) // count) for i in range(count)]

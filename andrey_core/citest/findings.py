@@ -1,9 +1,11 @@
 """Cheap checks of a table, made before every search."""
 
+import operator
+
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats, differences
+from andrey_core.arrays import Floats, differences
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.symptoms import heavy_tails, identifiers, surplus_rows
 from andrey_core.errors import InputError, listing
@@ -29,25 +31,22 @@ def screen(test: CITest, context: Label | None = None) -> tuple[Finding, ...]:
 
 def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[Finding, ...]:
     """The findings on a table; `linear` adds those that mislead only a linear Gaussian test."""
-    judged = ~table.constant
+    judged = table.varying
     if context is not None:
-        judged[table.position(context)] = False
-    numbering = identifiers(table, judged)
-    judged[numbering] = False
-    found = [
-        *constant_columns(table),
-        *_finding(
-            "identifier",
-            table.names(numbering),
+        judged = sorted(set(judged) - {table.position(context)})
+    found = constant_columns(table)
+    if numbering := identifiers(table, judged):
+        judged = sorted(set(judged).difference(numbering))
+        text = (
             "row numbers or IDs, it seems. Such a column measures nothing, and conditioning on "
             "it can remove real edges. Drop it (--drop) or, if it is time, make it the context "
-            "of cdnod.",
-        ),
-        *missing_cells(table),
-        *duplicated_rows(table, judged),
-        *autocorrelated_columns(table, judged),
-        *(heavy_tailed_columns(table, judged) if linear else ()),
-    ]
+            "of cdnod."
+        )
+        found += _finding("identifier", table.names(numbering), text)
+    found += missing_cells(table) + duplicated_rows(table, judged)
+    found += autocorrelated_columns(table, judged)
+    if linear:
+        found += heavy_tailed_columns(table, judged)
     return tuple(found)
 
 
@@ -56,7 +55,7 @@ def _finding(kind: str, names: tuple[Label, ...], text: str) -> list[Finding]:
 
 
 def missing_cells(table: Table) -> list[Finding]:
-    if not table.has_gaps.any():
+    if table.complete:
         return []
     columns = np.flatnonzero(table.has_gaps)
     gaps = np.isnan(table.values[columns])
@@ -71,25 +70,28 @@ def missing_cells(table: Table) -> list[Finding]:
     return _finding("missing", names, text)
 
 
-def duplicated_rows(table: Table, judged: Bools) -> list[Finding]:
-    repeats = surplus_rows(table, judged)
+def duplicated_rows(table: Table, judged: list[int]) -> list[Finding]:
+    if not (repeats := surplus_rows(table, judged)):
+        return []
     text = (
         f"{repeats:,} of {table.n_rows:,} rows repeat another row in these columns, far more "
         "than chance would give. Tests count each as fresh evidence, and so keep false edges. "
         "Drop the repeats, unless they are separate samples."
     )
-    return _finding("duplicates", table.names(np.flatnonzero(judged)), text) if repeats else []
+    return _finding("duplicates", table.names(judged), text)
 
 
-def autocorrelated_columns(table: Table, judged: Bools) -> list[Finding]:
-    lagged = np.abs(table.summaries.autocorrelation)
+def autocorrelated_columns(table: Table, judged: list[int]) -> list[Finding]:
+    lagged = table.summaries.autocorrelation.tolist()
     # Between independent rows its standard error is 1 / sqrt(rows).
-    strong = np.flatnonzero(judged & (lagged > max(0.5, 5 / table.n_rows**0.5)))
+    most = max(0.5, 5 / table.n_rows**0.5)
+    strong = [column for column in judged if abs(lagged[column]) > most]
     # A test is misled only when both of its columns are autocorrelated.
     if len(strong) < 2:
         return []
+    strongest = max(abs(lagged[column]) for column in strong)
     text = (
-        f"each row resembles the one before (autocorrelation up to {lagged[strong].max():.2f}). "
+        f"each row resembles the one before (autocorrelation up to {strongest:.2f}). "
         "If the rows are a time series or come in batches, tests will keep false edges: thin the "
         "rows, take differences, or give cdnod the time or batch as its context. If they are "
         "independent samples that were sorted, no harm is done."
@@ -97,7 +99,7 @@ def autocorrelated_columns(table: Table, judged: Bools) -> list[Finding]:
     return _finding("autocorrelation", table.names(strong), text)
 
 
-def heavy_tailed_columns(table: Table, judged: Bools) -> list[Finding]:
+def heavy_tailed_columns(table: Table, judged: list[int]) -> list[Finding]:
     text = (
         "strongly skewed, or with outliers, which makes a linear Gaussian test keep false edges. "
         "Use a test on ranks, such as normal_scores, or transform these columns."
@@ -106,9 +108,11 @@ def heavy_tailed_columns(table: Table, judged: Bools) -> list[Finding]:
 
 
 def constant_columns(table: Table) -> list[Finding]:
+    if len(table.varying) == table.n_columns:
+        return []
     names = table.names(table.constant.nonzero()[0])
     message = f"{listing(names, 100)}: constant, so left isolated in the graph."
-    return [Finding("constant", names, message)] if names else []
+    return [Finding("constant", names, message)]
 
 
 def refuse_copies(test: CITest) -> None:
@@ -125,9 +129,12 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
             columns[column] = _first_appearance(table.values[column])
     # Copies have equal projections on any direction, up to sign, so only neighbours are compared.
     # A few of the rows tell most columns apart.
-    key = _projections(columns[:, :: table.n_rows // 1000 + 1])
-    if (differences(np.sort(key[~table.constant])) < 2e-6).any():
-        key = _projections(columns)
+    sample = columns[:, :: table.n_rows // len(_FEW) + 1]
+    rough = (sample @ _FEW[: sample.shape[1]]).tolist()
+    rough = sorted([abs(rough[column]) for column in table.varying])
+    if min(map(operator.sub, rough[1:], rough), default=np.inf) >= 2e-6 * sample.shape[1]:
+        return []
+    key = np.abs(columns @ _direction(table.n_rows)) / table.n_rows
     order = np.argsort(key)
     order = order[~table.constant[order]]
     found, copies = [], set()
@@ -144,9 +151,11 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
     return found
 
 
-def _projections(columns: Floats) -> Floats:
-    rows = columns.shape[1]
-    return np.abs(columns @ np.sin(np.arange(rows) ** 2 % 100_003)) / rows
+def _direction(rows: int) -> Floats:
+    return np.sin(np.arange(rows) ** 2 % 100_003)
+
+
+_FEW = _direction(1000)
 
 
 def _first_appearance(codes: Floats) -> Floats:

@@ -15,7 +15,7 @@ def check_columns(table: Table, name: str, kinds: tuple[str, ...]) -> None:
     The kinds are "numeric" (any numbers), "coded" (numbers that stand for a few categories)
     and "categorical" (text, or a data frame's categories).
     """
-    if table.has_gaps.any():
+    if not table.complete:
         raise InputError(
             f"There are missing values (NaN) in {listing(table.names(table.has_gaps.nonzero()[0]))}"
             '. Pass missing="testwise" (--missing testwise) to let each query use the rows that '

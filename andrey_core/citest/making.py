@@ -28,7 +28,7 @@ def make_test(name: str, data: Any, *, missing: str = "error", **options: Any) -
         options["seed"] = seed
     table = as_table(data)
     build = partial(_build, factory, name, options)
-    if missing == "testwise" and table.has_gaps.any():
+    if missing == "testwise" and not table.complete:
         return TestwiseDeletion(table, build)
     return build(table)
 

@@ -22,6 +22,10 @@ from andrey_core.table import Table
 from andrey_core.threads import spans, thread_map
 
 _TILE = 256
+_NEARLY_ONE = 1 - 2.0**-53
+_PERFECT = math.atanh(_NEARLY_ONE) - 0.1
+_FARTHEST = 26.5
+"""A tail past this z would underflow, and is 0, as is that of a perfect correlation."""
 
 
 class PartialCorrelationTest(CITest):
@@ -57,12 +61,11 @@ class PartialCorrelationTest(CITest):
     @cached_property
     def ranks(self) -> Ints:
         # From the correlations, so that a search shares every invariance of the transform.
-        strength = np.einsum("ij,ij->i", self.correlation, self.correlation)
+        strength = np.vecdot(self.correlation, self.correlation)
         return rank_by([-strength], self.table.labels)
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
-        answers, ranks = self._correlations(queries)
-        return _tested(answers, self.table.n_rows - ranks)
+        return _tested(*self._correlations(queries))
 
     def within_rows(self, table: Table) -> Callable[[Ints, Any], Answers] | None:
         transformed = self.transform(table)
@@ -72,13 +75,14 @@ class PartialCorrelationTest(CITest):
 
         def answer(columns: Ints, rows: int | Ints) -> Answers:
             rows = np.broadcast_to(rows, len(columns))
-            answers, matrices = Answers.blank(len(columns)), correlations(columns, rows)
+            status, matrices = np.zeros(len(columns), np.uint8), correlations(columns, rows)
             local = Queries.sharing([(0, 1)], range(2, columns.shape[1]))
-            ranks = np.empty(len(columns), np.int32)
-            out = answers.p, answers.status, ranks
-            _correlate_each(matrices, local.pairs, local.sets, local.starts, out)
-            answers.status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
-            return _tested(answers, (rows - ranks).astype(np.int32))
+            out = np.empty(len(columns)), status, np.empty(len(columns), np.int32)
+            _correlate_each(
+                matrices, rows.astype(np.int64), local.pairs, local.sets, local.starts, out
+            )
+            status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
+            return _tested(*out)
 
         return answer
 
@@ -93,35 +97,32 @@ class PartialCorrelationTest(CITest):
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""
-        answers, _ = self._correlations(Queries.sharing([(x, y)], given))
-        if answers.status[0]:
+        partial, status, _ = self._correlations(Queries.sharing([(x, y)], given))
+        if status[0]:
             raise self._untestable(Status.DETERMINED, x, y, given)
-        return float(answers.p[0])
+        return float(partial[0])
 
     def score(self, table: Table) -> Score:
         return LinearBIC(self.transformed if table is self.table else self.transform(table))
 
-    def _correlations(self, queries: Queries) -> tuple[Answers, Ints]:
-        """The partial correlations in place of p-values, and the rank of each query's set."""
-        answers, ranks = Answers.blank(len(queries)), np.empty(len(queries), np.int32)
-        out = answers.p, answers.status, ranks
-        _correlate(self.correlation, queries.pairs, queries.sets, queries.starts, out)
-        return answers, ranks
+    def _correlations(self, queries: Queries) -> tuple[Floats, Array, Ints]:
+        """Each query's partial correlation, its status, and the rows less the rank of its set."""
+        count = len(queries.pairs)
+        out = np.empty(count), np.zeros(count, np.uint8), np.empty(count, np.int32)
+        rows = self.table.n_rows
+        _correlate(self.correlation, rows, queries.pairs, queries.sets, queries.starts, out)
+        return out
 
 
-def _tested(correlations: Answers, free_rows: Ints) -> Answers:
+def _tested(partial: Floats, status: Array, free_rows: Ints) -> Answers:
     """Two-sided normal tails of Fisher's z, as `erfcx(z) * exp(-z**2)`.
 
-    `free_rows` is each query's rows less the rank of its conditions. erfc itself would take most of
-    a search, as it is computed one value at a time.
+    erfc itself would take most of a search, as it is computed one value at a time.
     """
-    z = correlations.p
-    with np.errstate(divide="ignore", under="ignore"):
-        np.arctanh(z, out=z)
-        p = np.empty_like(z)
-        _scaled_tails(z, free_rows, _erfcx_series(), p)
-        p *= np.exp(z, out=z)
-    return Answers(np.minimum(p, 1, out=p), correlations.status)
+    z, p = np.arctanh(partial, partial), np.empty(len(partial))
+    _scaled_tails(z, free_rows, _erfcx_series(), p)
+    p *= np.exp(z, z)
+    return Answers(p, status)
 
 
 @cache
@@ -138,14 +139,15 @@ def _scaled_tails(z: Floats, free_rows: Ints, series: Floats, out: Floats) -> No
     for low in range(0, len(z), _TILE):
         own, free, total = z[low : low + _TILE], free_rows[low:], out[low:]
         for i in range(len(own)):
-            size = min(abs(own[i]) * math.sqrt((free[i] - 3) / 2), 40.0)
+            size = abs(own[i]) * math.sqrt((free[i] - 3) / 2)
+            size = size if size < _FARTHEST and abs(own[i]) < _PERFECT else _FARTHEST
             t[i], own[i], total[i] = (4 - size) / (4 + size), -size * size, 0.0
         for j in range(len(series)):
             a, b, c, d = series[j, 0], series[j, 1], series[j, 2], series[j, 3]
             for i in range(len(own)):
                 total[i] = (((total[i] * t[i] + a) * t[i] + b) * t[i] + c) * t[i] + d
         for i in range(len(own)):
-            total[i] *= 1 + t[i]
+            total[i] = min(total[i] * (1 + t[i]), 1.0) if own[i] > -(_FARTHEST**2) else 0.0
 
 
 _DETERMINED = int(Status.DETERMINED)
@@ -153,8 +155,10 @@ _DETERMINED = int(Status.DETERMINED)
 
 # Each set is factored once, and x is projected on it once for each run of queries that share x.
 @kernel
-def _correlate(corr: Floats, pairs: Ints, sets: Ints, starts: Ints, out: tuple[Array, ...]) -> None:
-    partial, status, ranks = out
+def _correlate(
+    corr: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints, out: tuple[Array, ...]
+) -> None:
+    partial, status, free_rows = out
     size = sets.shape[1]
     factor, basis = np.empty((size, size)), np.empty(size, np.int32)
     on_x, on_y = np.empty(size), np.empty(size)
@@ -165,20 +169,21 @@ def _correlate(corr: Floats, pairs: Ints, sets: Ints, starts: Ints, out: tuple[A
             if unsigned(pairs[query, 0]) != x:
                 x = unsigned(pairs[query, 0])
                 left_x = project(corr, factor, basis, rank, x, on_x)
-            y, ranks[query] = unsigned(pairs[query, 1]), rank
+            y, free_rows[query] = unsigned(pairs[query, 1]), rows - rank
             left_y = project(corr, factor, basis, rank, y, on_y)
             if left_x < NEGLIGIBLE or left_y < NEGLIGIBLE:
-                status[query] = _DETERMINED
+                status[query], partial[query] = _DETERMINED, 0.0
                 continue
             covariance = corr[x, y]
             for i in range(rank):
                 covariance -= on_x[i] * on_y[i]
-            partial[query] = max(-1.0, min(covariance / math.sqrt(left_x * left_y), 1.0))
+            r = covariance / math.sqrt(left_x * left_y)
+            partial[query] = max(-_NEARLY_ONE, min(r, _NEARLY_ONE))
 
 
 @kernel
 def _correlate_each(
-    matrices: Floats, pairs: Ints, sets: Ints, starts: Ints, out: tuple[Array, ...]
+    matrices: Floats, rows: Ints, pairs: Ints, sets: Ints, starts: Ints, out: tuple[Array, ...]
 ) -> None:
     for i in range(len(matrices)):
-        _correlate(matrices[i], pairs, sets, starts, (out[0][i:], out[1][i:], out[2][i:]))
+        _correlate(matrices[i], rows[i], pairs, sets, starts, (out[0][i:], out[1][i:], out[2][i:]))

@@ -10,7 +10,14 @@ import numpy as np
 
 from andrey_core.arrays import Bools, Floats, Ints
 from andrey_core.citest.kinds import check_columns
-from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Answers, Given, Queries, Status
+from andrey_core.citest.queries import (
+    UNTESTABLE_BECAUSE,
+    Answers,
+    Given,
+    Queries,
+    Status,
+    all_exact,
+)
 from andrey_core.citest.scores import BasisBIC, Score
 from andrey_core.errors import (
     AndreyError,
@@ -304,7 +311,7 @@ class CITest:
         if not (isinstance(answers, Answers) and len(answers.p) == len(queries)):
             raise PluginError(f"{self.name}.answer must return Answers, one for each query.")
         p, status = answers.p, answers.status
-        if p.min() >= 0 and p.max() <= 1 and not status.any():
+        if all_exact(p, status):
             return answers
         honest = (status == Status.EXACT) | (p > (1 if alpha is None else alpha))
         wrong = (status <= Status.BOUND) & ~((p >= 0) & (p <= 1) & honest)

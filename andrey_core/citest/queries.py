@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from andrey_core.arrays import Array, Bools, Floats, Ints, differences
+from andrey_core.jit import plain_kernel
 
 Given = tuple[int, ...]
 
@@ -94,3 +95,12 @@ class Answers:
         """Copy `answers` into place."""
         self.p[where] = answers.p
         self.status[where] = answers.status
+
+
+@plain_kernel
+def all_exact(p: Floats, status: Array) -> bool:
+    """Whether every answer is an exact p-value from 0 to 1."""
+    others = 0
+    for i in range(len(p)):
+        others += 1 - ((p[i] >= 0) & (p[i] <= 1) & (status[i] == 0))
+    return others == 0

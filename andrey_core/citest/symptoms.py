@@ -8,7 +8,7 @@ import re
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats, Ints
+from andrey_core.arrays import Floats, differences
 from andrey_core.table import Table
 
 _LEAST_ROWS = 12
@@ -16,22 +16,25 @@ _FEW_VALUES = 10
 _ID_NAME = re.compile(r"(?i:^|[\W_])(?i:id|index|row|key|no|nr)\.?$|[a-z]I[Dd]$")
 
 
-def identifiers(table: Table, judged: Bools) -> list[int]:
+def identifiers(table: Table, judged: list[int]) -> list[int]:
     """The columns among `judged` that number or name the rows."""
     rows, figures = table.n_rows, table.summaries
     if rows < _LEAST_ROWS:
         return []
-    found = [c for c, names in table.categories.items() if judged[c] and len(names) > 0.8 * rows]
-    first = table.values[:, :2]
-    whole = judged & (first == np.rint(first)).all(axis=1) & (first[:, 0] != first[:, 1])
-    shuffled = []
-    for column in np.flatnonzero(whole).tolist():
+    found, shuffled = [], []
+    first = table.values[:, :2].tolist()
+    for column in judged:
+        a, b = first[column]
+        if column in table.categories and len(table.categories[column]) > 0.8 * rows:
+            found.append(column)
+        if not (a.is_integer() and b.is_integer() and a != b) or column in table.categories:
+            continue
         rising = figures.autocorrelation[column] > 0.5
         # Consecutive numbers in any order are symmetric and flat.
         flat = abs(figures.skewness[column]) < 1e-6 and abs(figures.kurtosis[column] - 1.8) < 0.05
         named = _ID_NAME.search(str(table.labels[column]))
         values = table.values[column]
-        if column in table.categories or not (rising or flat or named) or (values % 1).any():
+        if not (rising or flat or named) or (values % 1).any():
             continue
         steps = np.diff(values)
         if _distinct(values) < rows:
@@ -53,19 +56,18 @@ def _is_dense(values: Floats, spread: int) -> bool:
 
 
 def _distinct(values: Floats) -> int:
-    return 1 + int(np.count_nonzero(np.diff(np.sort(values))))
+    return 1 + int(np.count_nonzero(differences(np.sort(values))))
 
 
-def surplus_rows(table: Table, judged: Bools) -> int:
+def surplus_rows(table: Table, judged: list[int]) -> int:
     """How many rows repeat another in the `judged` columns; 0 if few, or if chance explains it."""
     rows, standardized = table.n_rows, table.summaries.standardized
     many = max(5, rows // 20)
-    columns = np.flatnonzero(judged)
-    if len(columns) < 2 or rows - _distinct(standardized[columns[0]]) < many:
+    if len(judged) < 2 or rows - _distinct(standardized[judged[0]]) < many:
         return 0
     # Equal rows get equal sums, which a matrix product does not promise.
     keys = np.zeros(rows)
-    for column in columns.tolist():
+    for column in judged:
         keys += np.sin(column + 1.0) * standardized[column]
     counts = np.unique(keys, return_counts=True)[1]
     # One common row, such as all zeros, is a feature of the data.
@@ -73,23 +75,24 @@ def surplus_rows(table: Table, judged: Bools) -> int:
         return 0
     # Columns with few values may agree however often; only finer ones are evidence of copying.
     chance = rows * rows / 2
-    for column in columns.tolist():
+    for column in judged:
         shares = np.unique(standardized[column], return_counts=True)[1] / rows
         if len(shares) > 2 * _FEW_VALUES:
             chance *= float(shares @ shares)
     return rows - len(counts) if rows - len(counts) > 20 * chance else 0
 
 
-def heavy_tails(table: Table, judged: Bools) -> Ints:
+def heavy_tails(table: Table, judged: list[int]) -> list[int]:
     """The numeric columns among `judged` whose skew or outliers are large and beyond chance."""
     rows, figures = table.n_rows, table.summaries
     # For Gaussian columns the standard errors are sqrt(6 / rows) and sqrt(24 / rows).
-    skewed = np.abs(figures.skewness) > max(1.5, 6 * (6 / rows) ** 0.5)
-    heavy = judged & (skewed | (figures.kurtosis > 3 + max(5, 12 * (24 / rows) ** 0.5)))
-    heavy[list(table.categories)] = False
-    columns = np.flatnonzero(heavy)
-    if not len(columns):
-        return columns
-    # A rare category is skewed too, but no transformation would change that.
-    sample = np.sort(figures.standardized[columns, :: max(1, rows // 200)], axis=1)
-    return columns[np.count_nonzero(np.diff(sample, axis=1), axis=1) >= _FEW_VALUES]
+    most_skew, most_tails = max(1.5, 6 * (6 / rows) ** 0.5), 3 + max(5, 12 * (24 / rows) ** 0.5)
+    skew, tails = figures.skewness.tolist(), figures.kurtosis.tolist()
+    return [
+        column
+        for column in judged
+        if (abs(skew[column]) > most_skew or tails[column] > most_tails)
+        and column not in table.categories
+        # A rare category is skewed too, but no transformation would change that.
+        and _distinct(figures.standardized[column, :: max(1, rows // 200)]) > _FEW_VALUES
+    ]

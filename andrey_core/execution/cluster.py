@@ -45,7 +45,10 @@ class Cluster:
             self._counted, self._threads = time.monotonic(), sum(self._client.nthreads().values())
         return self._threads + 1 + self._threads // 4
 
-    def submit(self, queries: Queries, alpha: float | None, alone: bool) -> Future[Timed]:
+    def keeps(self, alone: bool) -> bool:
+        return False
+
+    def submit(self, queries: Queries, alpha: float | None) -> Future[Timed]:
         # Answers are remembered here, as a query that recurs may go to another worker.
         answers, new = self._test.recall(queries, alpha)
         whole: Future[Timed] = Future()

@@ -1,113 +1,16 @@
 """Every subset of some pools, as chunks of queries grouped by conditioning set."""
 
-from functools import cached_property
+from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
-from scipy.special import binom
 
-from andrey_core.arrays import Array, Bools, Ints, differences
+from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.citest.queries import Queries
-from andrey_core.jit import kernel, unsigned
+from andrey_core.execution.families import Families
+from andrey_core.jit import plain_kernel, unsigned
 
 
-@attrs.frozen(eq=False, slots=False)
-class Families:
-    """Pairs to test, and where their conditions come from.
-
-    A family is an anchor column, a pool of columns, and partners. It asks about the anchor and
-    each partner given every subset of the pool that leaves the partner out. Lists are stored
-    end to end, with their `starts`, as int32. Pools follow one order of the columns.
-    """
-
-    n_columns: int
-    anchors: Ints
-    pool_starts: Ints
-    pools: Ints
-    partner_starts: Ints
-    partners: Ints
-    pair_ids: Ints
-    """For each partner, the number of its pair in the tally."""
-    twins: Ints
-    """For each partner, an earlier family that asks about the same pair, or the family count."""
-
-    @classmethod
-    def between(cls, pairs: Ints, edges: Ints, order: Ints) -> "Families":
-        """Ask about `pairs` given the neighbours, along `edges`, of either end."""
-        place = order.argsort().astype(np.int32)
-        pool_starts, pools, _ = _incidence(edges, place, order)
-        starts, partners, ids = (
-            _incidence(pairs, place, order) if pairs is not edges else (pool_starts, pools, _)
-        )
-        own = np.arange(len(order), dtype=np.int32).repeat(differences(starts))
-        twins = np.where(place[partners] < own, place[partners], np.int32(len(order)))
-        return cls(len(order), order, pool_starts, pools, starts, partners, ids, twins)
-
-    @classmethod
-    def marginal(cls, pairs: Ints, n_columns: int) -> "Families":
-        """Ask about `pairs`, which are sorted by their first column, with no conditions."""
-        columns = np.arange(n_columns + 1, dtype=np.int32)
-        starts = np.searchsorted(pairs[:, 0], columns).astype(np.int32)
-        ids = np.arange(len(pairs), dtype=np.int32)
-        partners = np.ascontiguousarray(pairs[:, 1])
-        no_twins = np.full_like(ids, n_columns)
-        return cls(
-            n_columns, columns[:-1], 0 * columns, columns[:0], starts, partners, ids, no_twins
-        )
-
-    @classmethod
-    def separate(cls, pairs: Ints, pools: list[list[list[int]]], n_columns: int) -> "Families":
-        """Ask about each pair given each of its own pools."""
-        ids = np.repeat(np.arange(len(pairs), dtype=np.int32), [len(own) for own in pools])
-        flat = [pool for own in pools for pool in own]
-        return cls(
-            n_columns,
-            pairs[ids, 0],
-            np.cumsum([0, *map(len, flat)], dtype=np.int32),
-            np.array([column for pool in flat for column in pool], np.int32),
-            np.arange(len(ids) + 1, dtype=np.int32),
-            pairs[ids, 1],
-            ids,
-            np.full_like(ids, len(ids)),
-        )
-
-    @cached_property
-    def pool_sizes(self) -> Ints:
-        """The size of each pool; -1 for a family with no partner."""
-        return np.where(differences(self.partner_starts) > 0, differences(self.pool_starts), -1)
-
-    @cached_property
-    def holders(self) -> Array:
-        """`[column, word]`: a bit for each family that has partners and the column in its pool."""
-        bits = np.zeros((self.n_columns, len(self.anchors) // 64 + 1), np.uint64)
-        if not len(self.pools):
-            return bits
-        family = np.repeat(
-            np.arange(len(self.anchors), dtype=np.uint64), differences(self.pool_starts)
-        )
-        used = (self.pool_sizes[family] > 0).astype(np.uint64)
-        np.bitwise_or.at(bits, (self.pools, family >> 6), used << (family & 63))
-        return bits
-
-    def count(self, size: int) -> float:
-        """At most how many queries have conditioning sets of `size`."""
-        usable = self.pool_sizes >= size
-        return float(
-            binom(self.pool_sizes[usable], size) @ differences(self.partner_starts)[usable]
-        )
-
-
-def _incidence(pairs: Ints, place: Ints, order: Ints) -> tuple[Ints, Ints, Ints]:
-    """For each column in `order`: the other ends of its pairs, in order, and their numbers."""
-    ends = place[pairs]
-    near, far = ends.ravel(), ends[:, ::-1].ravel()
-    by_end = (near.astype(np.int64) * len(order) + far).argsort()
-    starts = np.bincount(near + 1, minlength=len(order) + 1).cumsum()
-    return starts.astype(np.int32), order[far[by_end]], (by_end // 2).astype(np.int32)
-
-
-@attrs.frozen(eq=False)
-class Skips:
+class Skips(NamedTuple):
     """Which queries are not worth asking."""
 
     wanted: Bools
@@ -126,7 +29,7 @@ _FAMILY, _HOLDER, _OFFSET, _SUBSET = 2, 3, 4, 5
 
 def first_cursor(size: int) -> Ints:
     """The place of the first query with `size` conditions."""
-    return np.array([0] * _SUBSET + list(range(size)), np.int64)
+    return np.array((0, 0, 0, 0, 0, *range(size)), np.int64)
 
 
 def next_chunk(
@@ -136,38 +39,32 @@ def next_chunk(
 
     The chunk ends with the first set that brings it to `enough` queries, or at `most`.
     """
-    f, size = families, len(cursor) - _SUBSET
+    size, (n_columns, words) = len(cursor) - _SUBSET, families.holders.shape
     pairs, ids = np.empty((most, 2), np.int32), np.empty(most, np.int32)
     sets, starts = np.empty((enough, size), np.int32), np.zeros(enough + 1, np.int32)
-    groups = _enumerate(
-        (f.anchors, f.pool_starts, f.pools, f.partner_starts, f.partners, f.pair_ids, f.twins),
-        f.holders,
-        (skips.wanted, skips.tiers, skips.blocked_starts, skips.blocked),
-        cursor,
-        (pairs, ids, sets, starts),
-    )
+    scratch = np.zeros(n_columns + 1, bool), np.empty(words, np.uint64)
+    groups = _enumerate(families[:], skips[:], cursor, (pairs, ids, sets, starts), scratch)
     count = starts[groups]
     return Queries(pairs[:count], sets[:groups], starts[: groups + 1]), ids[:count]
 
 
 # A set is visited once, from the first family whose pool holds it, and then serves every such
 # family. So a test prepares each set once, and the order of queries does not depend on chunking.
-@kernel
+@plain_kernel
 def _enumerate(
-    families: tuple[Ints, ...],
-    holders: Array,
+    families: tuple[Any, ...],
     skips: tuple[Array, ...],
     cursor: Ints,
     out: tuple[Ints, ...],
+    scratch: tuple[Bools, Array],
 ) -> int:
-    anchors, pool_starts, pools, partner_starts, partners, pair_ids, twins = families
+    anchors, pool_starts, pools, partner_starts, partners, pair_ids, twins, holders, _ = families
     wanted, tiers, blocked_starts, blocked = skips
     pairs, ids, sets, starts = out
     subset = cursor[_SUBSET:]
     size, count, groups, one = len(subset), 0, 0, np.uint64(1)
-    in_set = np.zeros(len(holders) + 1, np.bool_)
+    in_set, holding = scratch
     in_set[-1] = True  # The padding of blocked sets.
-    holding = np.empty(holders.shape[1], np.uint64)
     while cursor[_FAMILY] < (len(anchors) if size else 1):
         family = cursor[_FAMILY]
         pool = pool_starts[family]

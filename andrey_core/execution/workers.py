@@ -22,9 +22,15 @@ class Workers(Protocol):
         """How many chunks keep it busy."""
         ...
 
-    def submit(self, queries: Queries, alpha: float | None, alone: bool) -> Future[Timed]:
-        """Start a chunk; `alone` says that no other is running or waiting."""
+    def keeps(self, alone: bool) -> bool:
+        """Whether the caller should run a chunk itself; `alone` says that it is the only one."""
         ...
+
+    def submit(self, queries: Queries, alpha: float | None) -> Future[Timed]:
+        """Start a chunk."""
+        ...
+
+    def close(self) -> None: ...
 
 
 def timed(test: CITest, queries: Queries, alpha: float | None) -> Timed:
@@ -42,10 +48,12 @@ class Threads:
         self._count = 1 if test.one_at_a_time else usable_threads()
         self.in_flight = self._count + (self._count > 1)
 
-    def submit(self, queries: Queries, alpha: float | None, alone: bool) -> Future[Timed]:
-        if self._count > 1 and not alone:
-            return submit(timed, self._test, queries, alpha)
+    def keeps(self, alone: bool) -> bool:
         # On the calling thread the test may spread one query over the others.
-        future: Future[Timed] = Future()
-        future.set_result(timed(self._test, queries, alpha))
-        return future
+        return alone or self._count == 1
+
+    def submit(self, queries: Queries, alpha: float | None) -> Future[Timed]:
+        return submit(timed, self._test, queries, alpha)
+
+    def close(self) -> None:
+        """The threads stay, for the next search."""

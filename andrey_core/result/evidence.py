@@ -5,10 +5,10 @@ from enum import IntEnum
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Floats, Ints
+from andrey_core.arrays import Array, Bools, Floats, Ints, filled
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Given, Queries
-from andrey_core.jit import kernel
+from andrey_core.jit import plain_kernel
 
 
 class Outcome(IntEnum):
@@ -55,7 +55,7 @@ class Evidence:
         n = n_columns * (n_columns - 1) // 2
         flags = (np.zeros(n, bool), np.zeros(n, bool))
         sets = (np.zeros(n, np.uint8), np.zeros(n, np.int32), np.empty(0, np.int32))
-        return cls(np.zeros(n, np.uint8), np.full(n, -1.0), *flags, *sets)
+        return cls(np.zeros(n, np.uint8), filled(n, -1.0), *flags, *sets)
 
     def outcomes(self, pairs: Ints) -> Array:
         return self.outcome[pair_index(pairs)]
@@ -76,7 +76,8 @@ class Evidence:
         """Keep each answer that separates its pair, or comes nearer than the one held."""
         held = (self.outcome, self.p, self.separated, self.bound, self.size, self.start)
         _record(pairs, p, bound, joined, sets.shape[1], len(self.conditions), held)
-        self.conditions = np.concatenate((self.conditions, sets.ravel()))
+        if sets.size:
+            self.conditions = np.concatenate((self.conditions, sets.ravel()))
 
     def record_untestable(self, pairs: Ints, rows: Ints) -> None:
         """Keep untestable queries; each row is a number in `pairs`, a status, and conditions."""
@@ -113,7 +114,7 @@ class Evidence:
 
     def close(self, test: CITest) -> None:
         """End the search. The test is kept only if a bound or a count of rows needs it later."""
-        if self.bound.any() or (test.reads_table and test.table.has_gaps.any()):
+        if np.count_nonzero(self.bound) or (test.reads_table and not test.table.complete):
             self._test = test
 
     def complete(self, indices: Ints, test: CITest | None = None) -> None:
@@ -128,7 +129,7 @@ class Evidence:
     def rows(self) -> tuple[Ints, list[Ints]] | None:
         """Under test-wise deletion, the rows kept by each deciding and each untestable query."""
         test = self._test
-        if self._rows is None and test is not None and test.table.has_gaps.any():
+        if self._rows is None and test is not None and not test.table.complete:
             kept = np.zeros(len(self.p), np.int32)
             for size in np.unique(self.size).tolist():
                 at = np.flatnonzero(self.size == size)
@@ -155,7 +156,7 @@ def pairs_at(indices: Ints) -> Ints:
     return np.column_stack((indices - high * (high - 1) // 2, high)).astype(np.int32)
 
 
-@kernel
+@plain_kernel
 def _record(
     pairs: Ints,
     p: Floats,

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from andrey_core.arrays import Bools, Ints
-from andrey_core.execution.subsets import Families
+from andrey_core.execution.families import Families
 from andrey_core.result.evidence import Outcome, pair_index
 from andrey_core.search.possible_dsep import PossibleDSep
 from andrey_core.search.skeleton import EDGE_BUDGET, Budget, separate
@@ -47,21 +47,20 @@ class _Round:
     ) -> None:
         self._ranks, self._tried = study.ranks.tolist(), tried
         ranks, limit = self._ranks, study.options.max_depth
-        sources = edges[study.varying[edges].all(axis=1)]
+        sources = study.varying(edges)
         self._dsep = dsep = PossibleDSep(len(ranks), sources, study.evidence, cpdag)
-        self._relevant: dict[_Pair, Ints] = {}
+        self._relevant: dict[_Pair, Bools] = {}
         self.pools: _Plan = {}
         self.guesses: _Plan = {}
         tested = edges[study.evidence.outcomes(edges) == Outcome.DEPENDENT].tolist()
         for ends in sorted(tested, key=lambda ends: sorted(ranks[end] for end in ends)):
             x, y = sorted(ends, key=ranks.__getitem__)
             # Each end's D-SEP separates, so both must reach past the neighbours, and one will do.
-            if not (pool := dsep.beyond(x, y)) or not (other := dsep.beyond(y, x)):
+            if (own := dsep.beyond(x, y)) is None or (other := dsep.beyond(y, x)) is None:
                 continue
-            relevant = np.array(sorted(pool | other))
-            if len(other) < len(pool):
-                x, y, pool = y, x, other
-            self._relevant[x, y] = relevant
+            if np.count_nonzero(other) < np.count_nonzero(own):
+                x, y, own, other = y, x, other, own
+            self._relevant[x, y], pool = own | other, own.nonzero()[0].tolist()
             subsets = sum(math.comb(len(pool), k) for k in range(1 + (limit or len(pool))))
             many = subsets > FEW_SUBSETS * (1 if limit is None else 16)
             if not (many and self._guess((x, y), _FEW_GUESSES)):

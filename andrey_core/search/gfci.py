@@ -86,7 +86,7 @@ def _first_stage(study: Study, score: str | Callable[[Table], Score] | None) -> 
     progress.start("Greedy search", 2 * table.n_columns)
     cpdag = greedy_equivalence_search(
         (score or study.test.score)(table),
-        order[study.varying[order]],
+        order[~np.isin(order, study.constant)],
         study.constraints,
         table.labels,
         study.options.max_depth,

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Bools, Ints
+from andrey_core.arrays import Bools, Ints, filled
 from andrey_core.errors import InputError
 from andrey_core.table import Label, Table
 
@@ -95,8 +95,7 @@ class Knowledge:
         return Constraints(tiers, matrix(self.required), forbidden, apart, stated)
 
 
-@attrs.frozen(eq=False)
-class Constraints:
+class Constraints(NamedTuple):
     """Knowledge by column position: `required[a, b]` and `forbidden[a, b]` speak of `a --> b`."""
 
     tiers: Ints
@@ -105,8 +104,11 @@ class Constraints:
     apart: Bools
     any: bool
 
+    @classmethod
+    def none(cls, n_columns: int) -> "Constraints":
+        nothing = np.zeros((n_columns, n_columns), bool)
+        return cls(filled(n_columns, -1, np.int32), nothing, nothing, nothing, False)
+
     def without_hidden_causes(self) -> "Constraints":
         """Where every edge has a direction, a pair with both forbidden has no edge."""
-        if not self.any:
-            return self
-        return attrs.evolve(self, apart=self.apart | (self.forbidden & self.forbidden.T))
+        return self._replace(apart=self.apart | (self.forbidden & self.forbidden.T))

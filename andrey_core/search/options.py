@@ -53,19 +53,19 @@ class Options:
     @classmethod
     def of(cls, search: str, given: Mapping[str, Any]) -> "Options":
         """Check the keyword arguments of the search with this name."""
-        require_known(search, given, attrs.fields_dict(cls))
+        require_known(search, given, SearchOptions.__annotations__)
         return cls(**given)
 
     def __attrs_post_init__(self) -> None:
-        if not isinstance(self.alpha, Real) or not 0 < self.alpha < 1:
+        if not isinstance(self.alpha, (float, Real)) or not 0 < self.alpha < 1:
             raise InputError(f"alpha must be a number between 0 and 1; got {self.alpha!r}.")
         if self.max_depth is not None:
             require_int("max_depth", self.max_depth, 0)
         if self.n_jobs not in (None, -1):
             require_int("n_jobs", self.n_jobs, 1)
-        if not isinstance(self.test_options, Mapping | None):
+        if self.test_options is not None and not isinstance(self.test_options, Mapping):
             raise InputError(f"test_options must be a dict; got {self.test_options!r}.")
-        if not isinstance(self.knowledge, Knowledge | None):
+        if self.knowledge is not None and not isinstance(self.knowledge, Knowledge):
             raise InputError(f"knowledge must be a Knowledge; got {self.knowledge!r}.")
         require_choice("missing", self.missing, MISSING)
         require_choice("collider_rule", self.collider_rule, COLLIDER_RULES)

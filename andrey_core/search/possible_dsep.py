@@ -13,134 +13,106 @@ the estimate, Possible-D-SEP, without losing a true member:
   sets (Claassen, Mooij and Heskes 2013). The adjacent ancestors of x all collide at x.
 """
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator
 from functools import cache
-from itertools import islice, product, repeat
+from itertools import islice
 
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.jit import kernel
-from andrey_core.result.evidence import Evidence, index_of, pair_index
+from andrey_core.arrays import Bools, Ints, differences
+from andrey_core.result.evidence import Evidence
+from andrey_core.search.paths import close_each, find_collisions, find_related, walk_each
+
+Nodes = frozenset[int]
 
 
 class PossibleDSep:
-    """Possible-D-SEP on a skeleton. `cpdag` speaks for the pairs that GFCI's score left out."""
+    """Possible-D-SEP on a skeleton. `cpdag` speaks for the pairs that GFCI's score left out.
+
+    Sets of nodes are rows of booleans.
+    """
 
     def __init__(self, n_nodes: int, edges: Ints, evidence: Evidence, cpdag: Bools | None) -> None:
-        self.links: list[set[int]] = [set() for _ in range(n_nodes)]
-        for a, b in edges.tolist():
-            self.links[a].add(b)
-            self.links[b].add(a)
-        self._evidence, self._cpdag = evidence, cpdag
-        self._marginal = evidence.separated & (evidence.size == 0)
-        self._related = cache(self._find_related)
+        ends = np.concatenate((edges, edges[:, ::-1]))
+        by_end = np.lexsort(ends.T[::-1])
+        self._starts = np.searchsorted(ends[by_end, 0], np.arange(n_nodes + 1))
+        self._links = ends[by_end, 1]
+        back = by_end.argsort()[(by_end + len(edges)) % max(1, len(ends))]
+        degrees = differences(self._starts)
+        self._rows = np.concatenate(([0], degrees.repeat(degrees).cumsum()))
+        self._sets = evidence.separated, evidence.size, evidence.start, evidence.conditions
+        self._related = np.zeros((n_nodes, n_nodes), bool)
+        find_related(self._sets, self._related)
+        self._collides = np.empty(self._rows[-1], bool)
+        self._skeleton = self._starts, self._links, back, self._rows, self._collides, self._related
+        find_collisions(self._skeleton, self._sets, self._related[:0] if cpdag is None else cpdag)
+        self._scratch = np.empty(len(ends) + 1, np.int32), np.zeros(len(ends), bool)
         self._colliding = cache(self._find_colliding)
 
-    def beyond(self, x: int, y: int, within: Set[int] | None = None) -> set[int]:
-        """Possible-D-SEP(x, y) among `within`, or nothing if x's neighbours hold all of it."""
-        found = set().union(*self._walk(x, y, within))
-        return set() if found <= self.links[x] else found
+    def beyond(self, x: int, y: int) -> Bools | None:
+        """Possible-D-SEP(x, y); None if x's neighbours hold all of it."""
+        found = np.ones((1, len(self._related)), bool)
+        return found[0] if self._walk(x, y, found)[0] else None
 
-    def _walk(self, x: int, y: int, within: Set[int] | None) -> Iterator[set[int]]:
-        """The members of Possible-D-SEP(x, y) among `within`, as they are reached."""
-        links, of_x, of_y = self.links, self._related(x), self._related(y)
-        allowed = (of_x | of_y if within is None else within) - {x, y}
-        yield (near := (links[x] if within is None else links[x] & within) - {y})
-        stack = [(x, b) for b in self._siblings(x, y, near)]
-        # For each node, the neighbours that no path has stepped to from it yet.
-        untried: dict[int, set[int]] = {}
-        while stack:
-            a, b = stack.pop()
-            if (left := untried.get(b)) is None:
-                left = untried[b] = links[b] & allowed
-            if not left or not (onward := left & self._colliding(a, b)):
-                continue
-            steps = onward & of_y if b in of_y and (a == x or a in of_y) else set()
-            if a != x and a in of_x and b in of_x:
-                steps |= onward & of_x
-            left -= steps
-            stack += zip(repeat(b), steps)
-            yield steps
-
-    def guesses(self, x: int, y: int, relevant: Ints, most: int) -> set[frozenset[int]] | None:
+    def guesses(self, x: int, y: int, relevant: Bools, most: int) -> set[Nodes] | None:
         """Sets of which one is D-SEP(x, y) or separates as it does; None past `most` of them.
 
-        `relevant` lists what is `beyond` from either end.
+        `relevant` is what is `beyond` from either end.
         """
         each = most // 20
         sides = [list(islice(self._adjacent_ancestors(*ends), each)) for ends in ((x, y), (y, x))]
         if max(map(len, sides)) == each or len(sides[0]) * len(sides[1]) > most:
             return None
-        nothing = np.zeros(len(self.links), bool)
-        at_x, at_y = (
-            {(c := self._close(nothing, [x, y, *base])).tobytes(): c for base in side}.values()
-            for side in sides
-        )
-        closures = {
-            frozenset(relevant[self._close(a, b.nonzero()[0])[relevant]].tolist())
-            for a, b in product(at_x, at_y)
-        }
-        is_near = self.links[y].issuperset
-        reaching = (c for c in closures if not all(map(is_near, self._walk(y, x, c))))
-        return {frozenset(self.beyond(x, y, c)) for c in reaching} - {frozenset()}
+        nothing = np.zeros(len(relevant), bool)
+        at_x, at_y = (_distinct(self._close(nothing, self._as_rows(x, y, side))) for side in sides)
+        found: set[Nodes] = set()
+        for closed in at_x:
+            closures = _distinct(self._close(closed, at_y.copy()) & relevant)
+            closures = closures[self._walk(y, x, closures.copy())]
+            for guess in closures[self._walk(x, y, closures)]:
+                found.add(frozenset(guess.nonzero()[0].tolist()))
+        return found
 
-    def _siblings(self, x: int, y: int, near: set[int]) -> list[int]:
-        related = near & self._related(y)
-        return [b for b in related if not related.isdisjoint(self._colliding(b, x))]
+    def _walk(self, x: int, y: int, sets: Bools) -> Bools:
+        """Narrow each set to its part of Possible-D-SEP(x, y). Which reach past x's neighbours?"""
+        reaching = np.empty(len(sets), bool)
+        walk_each(self._skeleton, x, y, sets, reaching, *self._scratch)
+        return reaching
+
+    def _close(self, closed: Bools, sets: Bools) -> Bools:
+        close_each(self._sets, closed, sets, np.empty(len(closed) + 1, np.int64))
+        return sets
+
+    def _as_rows(self, x: int, y: int, sets: list[tuple[int, ...]]) -> Bools:
+        rows = np.zeros((len(sets), len(self._related)), bool)
+        rows[:, x] = rows[:, y] = True
+        owners = [row for row, nodes in enumerate(sets) for _ in nodes]
+        rows[owners, [node for nodes in sets for node in nodes]] = True
+        return rows
 
     def _adjacent_ancestors(self, x: int, y: int) -> Iterator[tuple[int, ...]]:
         """The sets of x's neighbours that all collide at x and include a possible sibling."""
-        stack: list[tuple[tuple[int, ...], list[int]]] = [((), sorted(self.links[x] - {y}))]
+        colliding = self._colliding(x)
+        around = [b for b in colliding if b != y]
+        related = {b for b in around if self._related[y, b]}
+        stack: list[tuple[tuple[int, ...], list[int]]] = [((), around)]
         while stack:
             chosen, rest = stack.pop()
-            if len(self._related(y).intersection(chosen)) > 1:
+            if (count := len(related.intersection(chosen))) > 1:
                 yield chosen
-            for i, b in enumerate(rest):
-                stack.append(((*chosen, b), [c for c in rest[:i] if c in self._colliding(b, x)]))
+            if count + len(related.intersection(rest)) > 1:
+                for i, b in enumerate(rest):
+                    stack.append(((*chosen, b), [c for c in rest[:i] if c in colliding[b]]))
 
-    def _close(self, closed: Bools, more: Sequence[int] | Ints) -> Bools:
-        members, evidence = closed.copy(), self._evidence
-        sets = evidence.separated, evidence.size, evidence.start, evidence.conditions
-        _add_with_separators(members, np.asarray(more, np.intp), sets)
-        return members
-
-    def _find_related(self, node: int) -> set[int]:
-        """The other nodes that were not found independent of this one without conditions."""
-        others = np.delete(np.arange(len(self.links)), node)
-        pairs = np.column_stack((others, np.full_like(others, node)))
-        return set(others[~self._marginal[pair_index(pairs)]].tolist())
-
-    def _find_colliding(self, a: int, b: int) -> set[int]:
-        """The other neighbours of b that may collide with a there."""
-        return {c for c in self.links[b] if c != a and self._may_collide(a, b, c)}
-
-    def _may_collide(self, a: int, b: int, c: int) -> bool:
-        cpdag, index = self._cpdag, index_of(a, c)
-        if cpdag is not None and not (cpdag[a, c] or cpdag[c, a] or self._marginal[index]):
-            return not (cpdag[b, a] or cpdag[b, c])
-        return not (self._evidence.separated[index] and b in self._evidence.given(index))
+    def _find_colliding(self, b: int) -> dict[int, set[int]]:
+        """For each neighbour of b, the others that may collide with it there."""
+        first, last = self._starts[b : b + 2]
+        around = self._links[first:last]
+        table = self._collides[self._rows[first] : self._rows[last]].reshape(len(around), -1)
+        return {a: set(around[row].tolist()) for a, row in zip(around.tolist(), table)}
 
 
-@kernel
-def _add_with_separators(members: Bools, more: Ints, sets: tuple[Array, ...]) -> None:
-    """Add `more` to a closed set of nodes, and whatever separates any two of its members."""
-    separated, size, start, conditions = sets
-    queue, count = np.empty(len(members), np.int64), 0
-    for node in range(len(members)):
-        queue[count] = node
-        count += members[node]
-    done = count
-    for node in more:
-        if not members[node]:
-            members[node], queue[count] = True, node
-            count += 1
-    while done < count:
-        for other in queue[:done]:
-            low, high = min(queue[done], other), max(queue[done], other)
-            at = high * (high - 1) // 2 + low
-            for i in range(start[at], start[at] + size[at] * separated[at]):
-                if not members[conditions[i]]:
-                    members[conditions[i]], queue[count] = True, conditions[i]
-                    count += 1
-        done += 1
+def _distinct(rows: Bools) -> Bools:
+    if len(rows) < 2:
+        return rows
+    return rows[list({row.tobytes(): i for i, row in enumerate(rows)}.values())]

@@ -7,7 +7,7 @@ from scipy.special import binom
 
 from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.citest.queries import Queries, Status
-from andrey_core.execution.subsets import Families
+from andrey_core.execution.families import Families
 from andrey_core.search.study import Study
 
 _WORTH_A_DEPTH, _WORTH_AN_EDGE = 1 << 23, 1 << 6
@@ -22,18 +22,20 @@ def settle(
     size: int,
     budget: int,
     hubs: list[int],
-) -> tuple[Bools, Bools]:
+) -> tuple[Bools, Bools] | None:
     """Which edges need no further queries at this depth, and which of those are separated.
 
-    The edges of `hubs`, whose subsets would pass the `budget`, are always tried.
+    It is None if the test has no search or the depth is not worth it. The edges of `hubs`, whose
+    subsets would pass the `budget`, are always tried.
     """
     test = study.test
-    able = test.seeks and size > 2 and test.table.n_rows >= test.rows_needed(size)
-    worth = able and (hubs or families.count(size) > _WORTH_A_DEPTH)
-    seek = partial(_seek, study, title, edges, families, size, budget, hubs)
-    found = study.runner.prelude(seek if worth else None)
-    if found is None:
-        return np.zeros(len(edges), bool), np.zeros(len(edges), bool)
+    able = size > 2 and test.seeks and test.table.n_rows >= test.rows_needed(size)
+    many = able and families.ceiling(size) > _WORTH_A_DEPTH < families.queries(size)
+    seek = None
+    if many or (able and hubs):
+        seek = partial(_seek, study, title, edges, families, size, budget, hubs)
+    if (found := study.runner.prelude(seek)) is None:
+        return None
     separated = found["p"] > study.options.alpha
     exact = np.zeros(len(edges), bool)
     study.evidence.record(edges, found["p"], found["sets"], exact, ~separated)
@@ -45,7 +47,7 @@ def _seek(
 ) -> dict[str, Array]:
     study.runner.progress.start(title, 2 * len(edges))
     family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
-    subsets = binom(f.pool_sizes[family] - 1, size)
+    subsets = binom(f.pool_sizes()[family] - 1, size)
     at_hub = np.isin(f.anchors[family], hubs)
     settled = np.bincount(f.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
     p, sets = np.full(len(edges), -1.0), np.zeros((len(edges), size), np.int32)
@@ -75,7 +77,7 @@ def _pools(
     f: Families, family: Ints, pairs: Ints, tiers: Ints, size: int
 ) -> tuple[Bools, Ints, Ints]:
     """Which pairs have `size` possible conditions, and for those the starts and the conditions."""
-    lengths = f.pool_sizes[family]
+    lengths = f.pool_sizes()[family]
     owner = np.repeat(np.arange(len(pairs)), lengths)
     places = np.arange(len(owner)) + (f.pool_starts[family] - lengths.cumsum() + lengths)[owner]
     pools, own_tiers = f.pools[places], tiers[pairs]

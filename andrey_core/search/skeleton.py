@@ -5,17 +5,20 @@ import math
 
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Floats, Ints
+from andrey_core.arrays import Array, Bools, Floats, Ints, filled
 from andrey_core.citest.queries import Answers, Queries, Status
 from andrey_core.errors import BudgetError
-from andrey_core.execution.subsets import Families, Skips
-from andrey_core.jit import kernel, unsigned
+from andrey_core.execution.families import Families
+from andrey_core.execution.subsets import Skips
+from andrey_core.jit import plain_kernel, unsigned
 from andrey_core.result.evidence import Outcome
 from andrey_core.search.shortcut import settle
 from andrey_core.search.study import Study
 
 EDGE_BUDGET = 1 << 20
 """The most conditioning sets that one end of an edge may supply."""
+_SURELY_WITHIN_BUDGET = EDGE_BUDGET.bit_length() - 1
+"""A pool of this size has no more subsets than that."""
 _BOUND = int(Status.BOUND)
 
 
@@ -25,70 +28,63 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
     Pairs outside `start` are still tested with no conditions, which prunes Possible-D-SEP.
     Edges that were untestable with no conditions are not among them; the evidence has them.
     """
-    evidence, known = study.evidence, study.constraints
-    allowed = study.varying[:, None] & study.varying
+    edges, required = _marginal(study)
+    if start is not None:
+        kept = start[edges[:, 0], edges[:, 1]]
+        study.evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
+        edges = edges[kept]
+    sources, budget, depth = study.varying(required), Budget(study), 1
+    while len(edges) and study.allows(depth):
+        # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
+        pools = np.vstack((edges, sources)) if len(sources) else edges
+        families = Families.between(edges, pools, study.ranks)
+        if families.pool_starts[1] <= depth:  # The busiest column comes first.
+            break
+        edges = edges.compress(_deepen(study, edges, pools, families, depth, budget), axis=0)
+        depth += 1
+    return np.concatenate((edges, required)) if len(required) else edges
+
+
+def _marginal(study: Study) -> tuple[Ints, Ints]:
+    """The pairs that depend with no conditions, and those that knowledge joins untested."""
+    evidence, known, n = study.evidence, study.constraints, len(study.ranks)
+    allowed = filled(n * n, True, bool).reshape(n, n)
+    for column in study.constant:
+        allowed[column] = allowed[:, column] = False
     required: Ints = np.empty((0, 2), np.int32)
     if known.any:
         either = known.required | known.required.T
-        required = _pairs_of(either)
+        required = Families.marginal(either)[0]
         evidence.set_outcome(required, Outcome.REQUIRED)
-        evidence.set_outcome(_pairs_of(known.apart), Outcome.EXCLUDED)
+        evidence.set_outcome(Families.marginal(known.apart)[0], Outcome.EXCLUDED)
         allowed &= ~(either | known.apart)
-    edges = _marginal(study, _pairs_of(allowed))
-    if start is not None:
-        kept = start[edges[:, 0], edges[:, 1]]
-        evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
-        edges = edges[kept]
-    sources = required[study.varying[required].all(axis=1)]
-    budget = Budget(study)
-    for depth in itertools.count(1):
-        pools = np.vstack((edges, sources)) if len(sources) else edges
-        degree = np.bincount(pools.ravel(), minlength=len(study.ranks))
-        if not study.allows(depth) or not len(edges) or degree.max() <= depth:
-            break
-        # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
-        title, order = f"Depth {depth}", busiest_first(study, degree)
-        families = Families.between(edges, pools, order)
-        hubs, rest = budget.exceeded(degree - 1, depth), edges
-        settled, gone = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
-        if settled.any():
-            families = Families.between(rest := edges[~settled], pools, order)
-        budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
-        if len(rest):
-            gone[~settled] = ~separate(study, title, rest, families, depth)
-        else:
-            study.runner.pass_stage()
-        edges = edges[~gone]
-    return np.concatenate((edges, required))
+    pairs, families = Families.marginal(allowed)
+    edges = pairs.compress(separate(study, "Depth 0", pairs, families, 0), axis=0)
+    if evidence.untestable:
+        edges = edges[evidence.outcomes(edges) == Outcome.DEPENDENT]
+    return edges, required
 
 
-def busiest_first(study: Study, degree: Ints) -> Ints:
-    """A canonical order of the columns that tries likely separators early."""
-    return np.lexsort((study.ranks, -degree)).astype(np.int32)
-
-
-def _pairs_of(matrix: Bools) -> Ints:
-    """The pairs above the diagonal of a symmetric matrix."""
-    count = np.count_nonzero(matrix) - np.count_nonzero(matrix.diagonal())
-    pairs = np.empty((count // 2, 2), np.int32)
-    _list_pairs(matrix, pairs)
-    return pairs
-
-
-@kernel
-def _list_pairs(matrix: Bools, pairs: Ints) -> None:
-    count = 0
-    for a in range(len(matrix)):
-        for b in range(a + 1, len(matrix)):
-            if matrix[a, b]:
-                pairs[count, 0], pairs[count, 1] = a, b
-                count += 1
-
-
-def _marginal(study: Study, pairs: Ints) -> Ints:
-    families = Families.marginal(pairs, len(study.ranks))
-    edges = pairs[separate(study, "Depth 0", pairs, families, 0)]
-    return edges[study.evidence.outcomes(edges) == Outcome.DEPENDENT]
+def _deepen(
+    study: Study, edges: Ints, pools: Ints, families: Families, depth: int, budget: "Budget"
+) -> Bools:
+    """Which edges no `depth` neighbours of either end separate."""
+    title, hubs = f"Depth {depth}", {}
+    if families.pool_starts[1] > _SURELY_WITHIN_BUDGET:
+        hubs = budget.exceeded(np.bincount(pools.ravel(), minlength=len(study.ranks)) - 1, depth)
+    shortcut = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
+    if shortcut is None:
+        budget.refuse(hubs and {hub: cause for hub, cause in hubs.items() if hub in edges})
+        return separate(study, title, edges, families, depth)
+    settled, gone = shortcut
+    rest = edges[~settled]
+    budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
+    if len(rest):
+        families = Families.between(rest, pools, study.ranks)
+        gone[~settled] = ~separate(study, title, rest, families, depth)
+    else:
+        study.runner.pass_stage()
+    return ~gone
 
 
 def separate(
@@ -128,7 +124,7 @@ class Budget:
         """
         self._history.append(pool_sizes)
         limit, found = self._study.options.max_depth, {}
-        for i in (pool_sizes >= EDGE_BUDGET.bit_length()).nonzero()[0].tolist():
+        for i in (pool_sizes > _SURELY_WITHIN_BUDGET).nonzero()[0].tolist():
             size = int(pool_sizes[i])
             stuck = len(self._history) > 2 and self._history[-3][i] == size
             last = (size if limit is None else limit) if stuck else depth
@@ -154,9 +150,9 @@ class _Separation:
 
     def __init__(self, count: int, size: int, alpha: float, wanted: Bools | None) -> None:
         self._alpha = alpha
-        self.wanted = np.ones(count, bool) if wanted is None else wanted.copy()
+        self.wanted = filled(count, True, bool) if wanted is None else wanted.copy()
         self.state: dict[str, Array] = {
-            "p": np.full(count, -1.0),
+            "p": filled(count, -1.0),
             "sets": np.empty((count, size), np.int32),
             "bound": np.zeros(count, bool),
             # Each row is a pair's number, a status, and the conditions.
@@ -177,7 +173,7 @@ class _Separation:
 
 # Answers that workers gave for a pair after the one that closed it are dropped, so the outcome
 # is that of asking one query at a time.
-@kernel
+@plain_kernel
 def _keep(
     sets: Ints,
     starts: Ints,

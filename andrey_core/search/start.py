@@ -12,14 +12,14 @@ def known_marks(study: Study, edges: Ints, *, hidden_causes: bool) -> Marks:
     """The skeleton with required edges directed and forbidden directions closed off."""
     evidence, known = study.evidence, study.constraints
     # No test supports these edges, so nothing may rest on them.
-    tested = study.varying[edges].all(axis=1)
-    idle = edges[~tested]
+    idle = edges[np.isin(edges, study.constant).any(axis=1)] if study.constant else edges[:0]
     if evidence.untestable:
         idle = np.vstack((idle, evidence.pairs_with(Outcome.UNTESTABLE)))
-    marks = Marks(len(study.ranks), edges[tested], idle, hidden_causes=hidden_causes)
+    tested = study.varying(edges)
+    marks = Marks(len(study.ranks), tested, idle, hidden_causes=hidden_causes)
     if not known.any:
         return marks
-    both_ways = np.vstack((edges[tested], idle))
+    both_ways = np.vstack((tested, idle))
     both_ways = np.vstack((both_ways, both_ways[:, ::-1]))
     tails, heads = both_ways.T
     required = both_ways[known.required[tails, heads]].tolist()

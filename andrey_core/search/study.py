@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Bools, Ints
+from andrey_core.arrays import Ints
 from andrey_core.citest.callables import CallableTest, TestFunction
 from andrey_core.citest.findings import Finding, refuse_copies, screen
 from andrey_core.citest.making import make_test
@@ -18,39 +18,38 @@ from andrey_core.errors import DataWarning, InputError, UntestableError, listing
 from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.progress import Progress
 from andrey_core.execution.runner import Runner
-from andrey_core.execution.workers import Threads, Workers
 from andrey_core.registry import available_tests
 from andrey_core.result.evidence import Evidence
 from andrey_core.result.result import Provenance, Result, versions_for
-from andrey_core.search.knowledge import Constraints, Knowledge
+from andrey_core.search.knowledge import Constraints
 from andrey_core.search.marks import Marks
 from andrey_core.search.options import Options
-from andrey_core.table import Table, as_table
+from andrey_core.table import Label, Table, as_table
 from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
 
 IndepTest = str | CITest | TestFunction | None
+_TOO_SMALL_FOR_BLAS_THREADS, _WORTH_A_THREAD = 5000, 60_000
+"""Cells of a table."""
 
 
-@attrs.frozen(eq=False)
-class Study:
+class Study(NamedTuple):
     """One search in progress. Columns are positions in the test's table."""
 
     test: CITest
+    table: Table
+    ranks: Ints
     options: Options
     constraints: Constraints
     runner: Runner
     evidence: Evidence
-    varying: Bools
+    constant: list[int]
+    """The columns that never vary."""
     provenance: Callable[[], Provenance]
     findings: tuple[Finding, ...]
 
-    @property
-    def table(self) -> Table:
-        return self.test.table
-
-    @property
-    def ranks(self) -> Ints:
-        return self.test.ranks
+    def varying(self, edges: Ints) -> Ints:
+        """The edges between columns that vary."""
+        return edges[~np.isin(edges, self.constant).any(axis=1)] if self.constant else edges
 
     def allows(self, size: int) -> bool:
         """Whether `max_depth` allows this many conditions."""
@@ -83,50 +82,62 @@ def open_study(
     extra: Mapping[str, Any] | None = None,
 ) -> Iterator[Study]:
     """Check everything that can be checked, and hold the threads, the bar and the checkpoint."""
-    with ExitStack() as stack:
-        jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
-        stack.enter_context(thread_limit(jobs or usable_threads()))
-        stack.enter_context(serial_blas)
+    jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
+    with thread_limit(threads := jobs or usable_threads()):
         test = _build_test(data, indep_test, options)
-        table, extra = test.table, dict(extra or {})
-        if options.alpha < test.min_p_value:
-            raise InputError(
-                f"The smallest p-value that {test.name} can give with these options is "
-                f"{test.min_p_value:.3g}, so at alpha {options.alpha} it could never keep an edge. "
-                "Use more permutations, or a larger alpha."
-            )
-        constraints = (options.knowledge or Knowledge()).on(table)
-        if not hidden_causes:
-            constraints = constraints.without_hidden_causes()
-        findings: tuple[Finding, ...] = ()
-        varying = np.ones(table.n_columns, bool)
-        if test.reads_table:
-            if table.n_rows < test.rows_needed(0):
-                raise _nothing_to_test(test)
-            refuse_copies(test)
-            findings = screen(test, extra.get("context"))
-            varying = ~table.constant
-        for finding in findings:
-            warnings.warn(finding.message, DataWarning, stacklevel=4)
-        provenance: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
-        if table.values.size > 60_000 and usable_threads() > 1:
-            provenance = submit(provenance).result  # The digest is taken meanwhile.
-        checkpoint = None
-        if options.checkpoint is not None:
-            made = provenance()
-            identity = {"search": search, "data": made.digest, **made.settings}
-            checkpoint = Checkpoint(options.checkpoint, identity)
-            stack.callback(checkpoint.close)
-        progress = Progress(options.progress)
-        stack.callback(progress.close)
-        workers: Workers = Threads(test)
-        if options.client is not None:
-            from andrey_core.execution.cluster import Cluster
+        table, extra = test.table, extra or {}
+        small = test.cheap and table.values.size < _TOO_SMALL_FOR_BLAS_THREADS
+        with nullcontext() if small else serial_blas:
+            constraints = _constraints(options, table, hidden_causes)
+            findings = _check(test, options.alpha, extra.get("context"))
+            for finding in findings:
+                warnings.warn(finding.message, DataWarning, stacklevel=4)
+            made: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
+            if table.values.size > _WORTH_A_THREAD and threads > 1:
+                made = submit(made).result  # The digest is taken meanwhile.
+            runner = Runner(test, Progress(options.progress))
+            try:
+                _connect(runner, options, made)
+                constant = table.constant.nonzero()[0].tolist() if findings else []
+                held = runner, Evidence.blank(table.n_columns), constant, made, findings
+                yield Study(test, table, test.ranks, options, constraints, *held)
+            finally:
+                runner.close()
 
-            workers = stack.enter_context(closing(Cluster(test, options.client)))
-        runner = Runner(test, workers, progress, checkpoint)
-        evidence = Evidence.blank(table.n_columns)
-        yield Study(test, options, constraints, runner, evidence, varying, provenance, findings)
+
+def _constraints(options: Options, table: Table, hidden_causes: bool) -> Constraints:
+    if options.knowledge is None:
+        return Constraints.none(table.n_columns)
+    constraints = options.knowledge.on(table)
+    return constraints if hidden_causes else constraints.without_hidden_causes()
+
+
+def _check(test: CITest, alpha: float, context: Label | None) -> tuple[Finding, ...]:
+    """Refuse a search that cannot work, and return what may mislead one that can."""
+    if alpha < test.min_p_value:
+        raise InputError(
+            f"The smallest p-value that {test.name} can give with these options is "
+            f"{test.min_p_value:.3g}, so at alpha {alpha} it could never keep an edge. "
+            "Use more permutations, or a larger alpha."
+        )
+    if not test.reads_table:
+        return ()
+    if test.table.n_rows < test.rows_needed(0):
+        raise _nothing_to_test(test)
+    refuse_copies(test)
+    return screen(test, context)
+
+
+def _connect(runner: Runner, options: Options, provenance: Callable[[], Provenance]) -> None:
+    """Give the runner its checkpoint and its cluster, if there are any."""
+    if options.checkpoint is not None:
+        made = provenance()
+        identity = {"search": made.search, "data": made.digest, **made.settings}
+        runner.checkpoint = Checkpoint(options.checkpoint, identity)
+    if options.client is not None:
+        from andrey_core.execution.cluster import Cluster
+
+        runner.workers = Cluster(runner.test, options.client)
 
 
 def _nothing_to_test(test: CITest) -> UntestableError:
@@ -170,7 +181,9 @@ def _require_same_data(table: Table, test: CITest) -> None:
             raise InputError("The test was built over other data than the search was given.")
 
 
-def _provenance(search: str, test: CITest, options: Options, extra: dict[str, Any]) -> Provenance:
+def _provenance(
+    search: str, test: CITest, options: Options, extra: Mapping[str, Any]
+) -> Provenance:
     draws = "seed" in test.options or options.seed is None
     settings = {
         "test": test.name,
@@ -178,7 +191,7 @@ def _provenance(search: str, test: CITest, options: Options, extra: dict[str, An
         "seed": test.seed if draws else int(options.seed or 0),
         "alpha": float(options.alpha),
         "max_depth": None if options.max_depth is None else int(options.max_depth),
-        "missing": "testwise" if test.reads_table and test.table.has_gaps.any() else "error",
+        "missing": "testwise" if test.reads_table and not test.table.complete else "error",
         "collider_rule": options.collider_rule,
         "collider_order": options.collider_order,
         "knowledge": options.knowledge and attrs.asdict(options.knowledge),

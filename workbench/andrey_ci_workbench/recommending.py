@@ -24,7 +24,7 @@ def recommend(table: Table, installed: Collection[str]) -> tuple[str, str]:
     if table.categories:
         return "rcot", "the table mixes numbers and categories"
     measured = table.take(np.flatnonzero(~few).tolist())
-    gaussian = not len(heavy_tails(measured, ~measured.constant))
+    gaussian = not heavy_tails(measured, measured.varying)
     if gaussian and _bend(measured) is None:
         return "fisherz", "no column is skewed and no pair shows a curve"
     bend = _bend(measured.scored)

@@ -45,9 +45,9 @@ def available_tests() -> dict[str, InstalledTest]:
     return {name: _describe(name) for name in sorted(_entry_points())}
 
 
-def installed_test(name: str) -> InstalledTest | None:
-    """The installed test with this name, if there is one."""
-    return _describe(name) if name in _entry_points() else None
+def distributions_of(name: str) -> dict[str, str]:
+    """The version of each distribution that offers a test of this name."""
+    return dict(map(_distribution, _entry_points().get(name, ())))
 
 
 def _describe(name: str) -> InstalledTest:

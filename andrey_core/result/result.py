@@ -15,7 +15,7 @@ from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Status
 from andrey_core.errors import InputError
 from andrey_core.graph.graph import Edge, Graph
-from andrey_core.registry import installed_test
+from andrey_core.registry import distributions_of
 from andrey_core.result.evidence import Evidence, Outcome, index_of, pair_index
 from andrey_core.result.frames import data_frame
 from andrey_core.result.reasons import Conflict, Reason
@@ -38,9 +38,7 @@ class Provenance:
 
 def versions_for(test: CITest) -> dict[str, str]:
     """The versions of what computes this test's answers."""
-    plugin = installed_test(test.name)
-    own = {plugin.distribution: plugin.version} if plugin else {}
-    return {**_versions(), **own}
+    return _versions() | distributions_of(test.name)
 
 
 @cache

@@ -10,7 +10,6 @@ import attrs
 from andrey_core.citest.making import MISSING
 from andrey_core.errors import InputError, require_choice, require_int, require_known
 from andrey_core.search.knowledge import Knowledge
-from andrey_core.seeding import resolve_seed
 
 COLLIDER_RULES = ("mean_p", "max_p", "majority", "conservative", "sepset")
 COLLIDER_ORDERS = ("p_value", "none")
@@ -70,4 +69,5 @@ class Options:
         require_choice("missing", self.missing, MISSING)
         require_choice("collider_rule", self.collider_rule, COLLIDER_RULES)
         require_choice("collider_order", self.collider_order, COLLIDER_ORDERS)
-        resolve_seed(self.seed)
+        if self.seed is not None:
+            require_int("seed", self.seed, 0)

@@ -98,7 +98,7 @@ def open_study(
             runner = Runner(test, Progress(options.progress))
             try:
                 _connect(runner, options, made)
-                constant = table.constant.nonzero()[0].tolist() if findings else []
+                constant = table.constant.nonzero()[0].tolist() if test.reads_table else []
                 held = runner, Evidence.blank(table.n_columns), constant, made, findings
                 yield Study(test, table, test.ranks, options, constraints, *held)
             finally:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from andrey_core.jit import brief_kernel, signed
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
@@ -18,7 +20,12 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64, xp: Any = np) -> An
     if xp is not np:
         return xp.empty(shape, dtype)
     raw = np.empty(math.prod(shape) * np.dtype(dtype).itemsize + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw, -raw.__array_interface__["data"][0] % 64)
+    return np.ndarray(shape, dtype, raw, _to_cache_line(raw))
+
+
+@brief_kernel
+def _to_cache_line(raw: Array) -> int:
+    return -signed(raw.ctypes.data) % 64
 
 
 def filled(length: int, value: float, dtype: Any = np.float64) -> Array:

@@ -6,7 +6,7 @@ from scipy.interpolate import BSpline
 import andrey_core as ac
 from andrey_core.citest.regression import inner, orthonormalize, remove, shapes
 from andrey_core.citest.regression.recipe import Recipe, evaluate
-from andrey_core.ranks import double_ranks, sorting_order
+from andrey_core.ranks import ranked
 from andrey_core.testing.simulate import as_categories, simulate_query
 
 
@@ -37,7 +37,7 @@ def test_ranks_equal_scipys(shift):
     rng = np.random.default_rng(1)
     values = np.vstack((rng.standard_normal((2, 3000)), rng.poisson(2, 3000) * -1.0)) * 50 + shift
     values[0, :2] = 0.0, -0.0
-    ranks = double_ranks(values, sorting_order(values))
+    ranks = ranked(values)[1]
     np.testing.assert_array_equal(ranks, 2 * stats.rankdata(values, axis=1) - 2)
 
 
@@ -88,7 +88,7 @@ def test_a_streamed_basis_removes_what_the_stored_one_does(family):
 def test_a_steps_weight_is_the_reciprocal_of_what_the_basis_leaves_of_it(samples):
     values = np.random.default_rng(5).exponential(size=(samples, 1))
     basis = ac.RegressionStage(ac.as_table(values)).basis((0,))
-    _, _, (weights,), _ = basis.steps
+    (weights,) = basis.candidates.step_weights
     for place in (5, samples // 3, samples - 9):
         step = 1.0 * (values[:, 0] <= np.sort(values[:, 0])[place])
         left = step - basis.rows @ step @ basis.rows

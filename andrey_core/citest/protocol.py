@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats, Ints
+from andrey_core.arrays import Bools, Floats, Ints, filled
 from andrey_core.citest.kinds import check_columns
 from andrey_core.citest.queries import (
     UNTESTABLE_BECAUSE,
@@ -33,6 +33,7 @@ from andrey_core.table import Label, Table, as_table
 from andrey_core.threads import stop_if_interrupted
 
 _MEMO_ENTRIES = 200_000  # About 50 MB.
+_Key = tuple[int, int, Given]
 
 
 class CITest:
@@ -81,7 +82,7 @@ class CITest:
         self.name = self.name or type(self).__name__
         self.table: Table = as_table(data)
         self.seed = resolve_seed(seed)
-        self._memo: dict[Given, tuple[float, int]] = {}
+        self._memo: dict[_Key, tuple[float, int]] = {}
         self._warned = False
         if self.reads_table:
             self.check_table()
@@ -228,32 +229,32 @@ class CITest:
         queries = self._canonical(queries)
         if self.cheap:
             return self._checked(queries, alpha)
-        answers, new = self.recall(queries, alpha)
-        if new.any():
-            answers.put(new, self._checked(queries if new.all() else queries.select(new), alpha))
-            self.remember(queries, answers)
+        answers, new, keys = self.recall(queries, alpha)
+        if count := np.count_nonzero(new):
+            fresh = queries if count == len(new) else queries.select(new)
+            answers.put(new, self._checked(fresh, alpha))
+            self.remember(keys, answers)
         return answers
 
-    def recall(self, queries: Queries, alpha: float | None) -> tuple[Answers, Bools]:
-        """The answers that are remembered, and which queries have none."""
-        answers, new = Answers.blank(len(queries)), np.ones(len(queries), bool)
-        for i, known in enumerate(map(self._memo.get, self._keys(queries))):
+    def recall(self, queries: Queries, alpha: float | None) -> tuple[Answers, Bools, list[_Key]]:
+        """The answers that are remembered, which queries have none, and keys for `remember`."""
+        answers, new = Answers.blank(len(queries)), filled(len(queries), True, bool)
+        keys: list[_Key] = []
+        if not self.cheap:
+            pairs = queries.pairs.tolist()
+            for given, span in queries.groups():
+                ordered = tuple(sorted(given))
+                keys += [(x, y, ordered) if x < y else (y, x, ordered) for x, y in pairs[span]]
+        for i, known in enumerate(map(self._memo.get, keys)):
             if known and (known[1] != Status.BOUND or (alpha is not None and known[0] > alpha)):
                 answers.p[i], answers.status[i] = known
                 new[i] = False
-        return answers, new
+        return answers, new, keys
 
-    def remember(self, queries: Queries, answers: Answers) -> None:
+    def remember(self, keys: list[_Key], answers: Answers) -> None:
         """Keep answers for `recall`, while there is room."""
         if len(self._memo) < _MEMO_ENTRIES:
-            kept = zip(answers.p.tolist(), answers.status.tolist())
-            self._memo.update(zip(self._keys(queries), kept))
-
-    def _keys(self, queries: Queries) -> list[Given]:
-        if self.cheap:
-            return []
-        unordered = Queries(np.sort(queries.pairs), np.sort(queries.sets), queries.starts)
-        return list(map(tuple, unordered.columns().tolist()))
+            self._memo.update(zip(keys, zip(answers.p.tolist(), answers.status.tolist())))
 
     def settings(self) -> dict[str, Any]:
         """Every option but the seed, defaults included, for results and checkpoints."""
@@ -296,9 +297,14 @@ class CITest:
     def _canonical(self, queries: Queries) -> Queries:
         if self.order_free and self.cheap:
             return queries
-        by_rank = np.argsort(self.ranks).astype(np.int32)
-        pairs, sets = (by_rank[np.sort(self.ranks[a])] for a in (queries.pairs, queries.sets))
-        return Queries(pairs, sets, queries.starts)
+        pairs, sets = self.ranks.take(queries.pairs), self.ranks.take(queries.sets)
+        pairs.sort()
+        sets.sort()
+        return Queries(self._by_rank.take(pairs), self._by_rank.take(sets), queries.starts)
+
+    @cached_property
+    def _by_rank(self) -> Ints:
+        return np.argsort(self.ranks).astype(np.int32)
 
     def _checked(self, queries: Queries, alpha: float | None) -> Answers:
         try:

@@ -50,7 +50,7 @@ class Cluster:
 
     def submit(self, queries: Queries, alpha: float | None) -> Future[Timed]:
         # Answers are remembered here, as a query that recurs may go to another worker.
-        answers, new = self._test.recall(queries, alpha)
+        answers, new, keys = self._test.recall(queries, alpha)
         whole: Future[Timed] = Future()
 
         def finish(part: Future[Timed]) -> None:
@@ -61,7 +61,7 @@ class Cluster:
                     whole.set_exception(error)
                 else:
                     answers.put(new, found)
-                    self._test.remember(queries, answers)
+                    self._test.remember(keys, answers)
                     whole.set_result((answers, seconds))
 
         if new.any():

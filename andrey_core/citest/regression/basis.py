@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats, Ints
+from andrey_core.arrays import Bools, Ints
 from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column, main_effects
 from andrey_core.citest.regression.recipe import Recipe, Shape, evaluate, first_factors
+from andrey_core.citest.regression.refining import Bars, Candidates
 from andrey_core.citest.regression.rows import LONG, add_squares, fused, inner, orthonormalize
 from andrey_core.threads import thread_map
 
@@ -48,7 +49,7 @@ class Basis:
             _terms(self._layout, self._budget),
         )
         starved = self.n_splines <= 3 or not len(_interactions(self._layout, self._budget))
-        self.cramped = len(columns) > 1 and rows < 1000 and starved
+        self._cramped = len(columns) > 1 and rows < 1000 and starved
         """Whether a short table left no room for the splines, or for the products of pairs."""
         streamed = rows > LONG and xp is np
         if streamed:
@@ -81,36 +82,23 @@ class Basis:
         return self._xp.concatenate([none, *(column.moderators for column in self.columns)])
 
     @cached_property
-    def steps(self) -> tuple[list[Column], Any, Any, int]:
-        """The conditions that can step, their orders and `step_weights`, and how many steps."""
-        columns = [column for column in self.columns if not column.is_saturated(self.n_splines)]
-        shape = len(columns), self._samples
-        orders, weights = self._xp.empty(shape, np.int32), self._xp.empty(shape)
-        for i, own in enumerate(self._map(lambda c: c.step_weights(self.n_splines), columns)):
+    def candidates(self) -> Candidates:
+        """The steps in the conditions, and the low-degree products that the basis lacks."""
+        xp, rows, n_splines = self._xp, self._samples, self.n_splines
+        columns = [column for column in self.columns if not column.is_saturated(n_splines)]
+        orders, weights = xp.empty((len(columns), rows), np.int32), xp.empty((len(columns), rows))
+        for i, own in enumerate(self._map(lambda column: column.step_weights(n_splines), columns)):
             orders[i], weights[i] = columns[i].order, own
-        return columns, orders, weights, int(self._xp.count_nonzero(weights > 0))
-
-    def best_product(self, residual: Any) -> tuple[float, tuple[Any, ...]]:
-        """The two conditions' factors whose product, not in the basis, best fits `residual`.
-
-        They follow a lower bound on the fall in squared length that it gives.
-        """
-        if self._candidates is None:
-            return 0.0, ()
-        factors, weights = self._candidates
-        gains = inner(factors * residual, factors) ** 2 * weights
-        a, b = divmod(int(gains.argmax()), len(gains))
-        return float(gains[a, b]), (factors[a], factors[b])
-
-    @cached_property
-    def _candidates(self) -> tuple[Any, Floats] | None:
+        places = int(xp.count_nonzero(weights > 0))
         terms, wanted = _left_out(self._layout, self._budget)
-        if not len(terms):
-            return None
-        no_splines = self._recipe.shapes * (1, 1, 0)
-        factors = evaluate(self._recipe._replace(shapes=no_splines, terms=terms))
-        squares = factors * factors
-        return factors, wanted / np.maximum(inner(squares, squares), 1e-9)
+        factors, scales = weights[:0], np.empty((0, 0))
+        if len(terms):
+            no_splines = self._recipe.shapes * (1, 1, 0)
+            factors = evaluate(self._recipe._replace(shapes=no_splines, terms=terms))
+            squares = factors * factors
+            scales = wanted / np.maximum(inner(squares, squares), 1e-9)
+        bars = Bars.of(rows, n_splines, len(columns), places, self._cramped)
+        return Candidates(orders, weights, factors, scales, bars[:])
 
 
 @fused

@@ -10,7 +10,7 @@ from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.recipe import KNOTTED, RAW, SCORE, Recipe, Shape, evaluate
 from andrey_core.citest.regression.rows import LONG, dot, factor_gram, inner, solve
-from andrey_core.ranks import double_ranks, score_table, sorting_order
+from andrey_core.ranks import ranked, score_table
 from andrey_core.table import Table
 from andrey_core.threads import spans
 
@@ -33,8 +33,7 @@ class Column:
         self._rows = rows = table.n_rows
         values = table.values[position]
         raw = table.summaries.standardized[position]
-        order = sorting_order(values)
-        ranks = double_ranks(values, order)
+        order, ranks = ranked(values)
         sorted_ranks = ranks[order]
         self._rises = np.append(sorted_ranks[1:] != sorted_ranks[:-1], True)
         ends = np.flatnonzero(self._rises) + 1
@@ -140,10 +139,6 @@ class Column:
             solve(functions, factor, kept)
             shapes.subtract_running_squares(functions[: len(kept)], totals, left[part])
         return left
-
-    def step(self, place: int) -> Any:
-        """The indicator of the rows up to this place in `order`."""
-        return self.ranks <= self.ranks[self.order[place]]
 
 
 def main_effects(shape: Shape, first: int, saturated: bool) -> list[tuple[int, int, int]]:

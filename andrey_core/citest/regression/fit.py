@@ -9,26 +9,22 @@ from andrey_core.arrays import aligned, namespace
 from andrey_core.citest.queries import Status
 from andrey_core.citest.regression.basis import Basis, restoring_weights
 from andrey_core.citest.regression.column import Column
+from andrey_core.citest.regression.refining import MOST_ADDED, SPARE_ROWS, UNIT_LENGTH, refine
 from andrey_core.citest.regression.rows import (
     add_squares,
-    briefly_fused,
-    dot,
     fused,
     inner,
+    multiply,
     orthonormalize,
     remove,
     subtract,
 )
-from andrey_core.citest.regression.shapes import best_step, splines
+from andrey_core.citest.regression.shapes import link_splines
+from andrey_core.jit import signed
 from andrey_core.linear import NEGLIGIBLE
-from andrey_core.ranks import double_ranks, sorting_order
+from andrey_core.ranks import ranked
 
-SPARE_ROWS = 8
-_MOST_ADDED = 48
 _LINK_SPLINES = 7
-_FEWEST_WITNESSES = 5
-_UNIT_LENGTH = 1e3
-"""The squared length against which what is new in a function with values near 1 is judged."""
 
 
 class Fit:
@@ -38,10 +34,8 @@ class Fit:
         self.column, self.basis = column, basis
         self._xp = namespace(column.ranks)
         self._rows = rows = len(column.ranks)
-        self._own: Any = column.sources[:0]
-        self._room = self._own
-        self.freedom = rows - len(basis.span)
-        """The rows less the functions fitted."""
+        self._used, self._most = 0, 0 if column.rare else MOST_ADDED
+        self._room: Any = column.sources[:0]
         self.status = Status.EXACT
         """`DETERMINED` or `TOO_FEW_ROWS` if nothing is left to test."""
         self.lumpy = column.dominated
@@ -54,73 +48,43 @@ class Fit:
             self.status = Status.TOO_FEW_ROWS
             return
         responses = self._best_contrast() if column.categorical else column.responses
-        response, residual = _regress_the_likelier(responses, basis.span, column.stretch)
-        left = self.refine(residual)
+        # Memory is not taken until it is written, so this costs only what is used.
+        self._room = aligned((self._most + _LINK_SPLINES, rows), xp=self._xp)
         # With one condition, its own splines hold any function of the fitted values.
-        if len(basis.columns) > 1 and not column.rare and self._explains_much(left):
-            functions = self._spare(_LINK_SPLINES)
-            new, left = _link(response, residual, rows - left, basis.span, self._own, functions)
-            self._keep(new)
+        linked = len(basis.columns) > 1 and not column.rare
+        shared = basis.span, basis.leverage, basis.candidates[:]
+        residual, self._used, left = _regress(
+            responses, column.stretch, shared, self._room, self._most, linked
+        )
         if left < NEGLIGIBLE * rows and (not column.categorical or self._all_determined()):
             self.status = Status.DETERMINED
         # Ranking the residual of a lumpy column would turn fitting noise into a function of S.
         spread = math.sqrt(left / rows)
         self.lumpy |= column.gap > 0.5 * spread
         if not self.lumpy:
-            scaled = _restored(residual, basis.leverage, self._own)
-            self.ranks = double_ranks(scaled, sorting_order(scaled), 1e-9 * spread)
+            self.ranks = ranked(residual, 1e-9 * spread)[1]
+
+    @property
+    def freedom(self) -> int:
+        """The rows less the functions fitted."""
+        return self._rows - len(self.basis.span) - self._used
 
     def remove(self, rows: Any) -> None:
         """Replace `rows[feature, sample]` by their residuals on all the functions fitted."""
         remove(rows, self.basis.span)
-        if len(self._own):
-            remove(rows, self._own)
+        if self._used:
+            remove(rows, self._room[: self._used])
 
-    def refine(self, residuals: Any, watched: int = 0) -> float:
-        """Add the steps and products that `residuals[watched]` calls for, and remove them.
+    def features(self, rows: Any) -> Any:
+        """`remove`, then make the rows orthonormal. Returns those that are left.
 
-        A smooth basis cannot fit a jump, nor hold every interaction of many columns. The bar of
-        chance is lowered once one function has passed it, as more are then likely; where the basis
-        is cramped; and where the residual is rough, since many jumps, each too small to stand out,
-        raise the mean gain of a step. Returns the squared length that is left.
+        Any steps and products that the second row calls for are fitted too: if it is like the
+        square of the first, they are jumps in the spread.
         """
-        residual, basis, rows = residuals[watched : watched + 1], self.basis, self._rows
-        stepping, orders, weights, places = basis.steps
-        # On long tables a misfit can be real and yet too small to move a test, whose bias is about
-        # the share of the variance that is missed times the square root of the rows.
-        harmless = 0.1 * math.sqrt(rows)
-        bar = max(1.2 * math.log(rows) + 5, harmless)
-        low_bar = 1.2 * math.log(rows) - 2.2 - basis.cramped + 3 * max(math.log(rows / 1000), 0)
-        low_bar = max(min(low_bar, 9), harmless)
-        # By chance the mean gain varies like a chi-squared with some 3 degrees for each spline.
-        chance = math.sqrt(2 / (3 * basis.n_splines * max(1, len(stepping))))
-        rough = 1 + (0.45 * math.log(rows) - 1.1) * chance
-        while True:
-            left, step_gain, which, place, gains = _scan(residual, orders, weights)
-            full = len(self._own) >= _MOST_ADDED or self.freedom <= max(SPARE_ROWS, rows // 3)
-            if full or self.column.rare or left < NEGLIGIBLE * 1e-3:
-                return left
-            # A step is weighed outside its own column's functions alone, so only those count.
-            per_step = (rows - basis.n_splines - 3 - len(self._own)) / left
-            if not watched and (basis.cramped or gains * per_step > rough * places):
-                bar = low_bar
-            product_gain, factors = basis.best_product(residual)
-            strength = max(step_gain * per_step, product_gain * self.freedom / left)
-            if strength <= bar:
-                return left
-            step = step_gain * per_step == strength
-            function = self._spare(1)
-            function[0] = stepping[which].step(place) if step else factors[0] * factors[1]
-            self.remove(function)
-            new = orthonormalize(function, _UNIT_LENGTH)
-            # A few outliers can give a large gain; a real effect rests on many rows.
-            shares = (new * residual).ravel()
-            if not len(new) or shares.sum() ** 2 < _FEWEST_WITNESSES * dot(shares, shares):
-                return left
-            remove(residuals, new)
-            self._keep(new)
-            if strength > 1.3 * bar:
-                bar = low_bar
+        basis, most = self.basis, self._most if len(rows) > 1 and self.basis.columns else 0
+        shared = basis.span, basis.candidates[:]
+        count, self._used = _features(rows, shared, self._room, self._used, most)
+        return rows[:count]
 
     def _best_contrast(self) -> Any:
         """The contrast of the categories that the conditions predict best, standardized."""
@@ -129,22 +93,6 @@ class Fit:
         best = np.linalg.eigh(shared @ shared.T)[1][:, -1:].T * self._rows**0.5
         return self._xp.asarray(best) @ contrasts
 
-    def _explains_much(self, left: float) -> bool:
-        chance = left * (self._rows - self.freedom) / self.freedom
-        return self._rows - left >= 2 * chance and self.freedom >= SPARE_ROWS + 2 * _LINK_SPLINES
-
-    def _spare(self, count: int) -> Any:
-        """Room for functions just after those chosen so far, so keeping them copies nothing."""
-        used = len(self._own)
-        if len(self._room) < used + count:
-            self._room = aligned((2 * used + count + _LINK_SPLINES, self._rows), xp=self._xp)
-            self._room[:used] = self._own
-        return self._room[used : used + count]
-
-    def _keep(self, new: Any) -> None:
-        self._own = self._room[: len(self._own) + len(new)]
-        self.freedom -= len(new)
-
     def _all_determined(self) -> bool:
         indicators = self.column.indicators()
         self.remove(indicators)
@@ -152,49 +100,47 @@ class Fit:
 
 
 @fused
-def _regress_the_likelier(responses: Any, basis: Any, stretch: float) -> tuple[Any, Any]:
-    """The first response or the last, whichever has the higher likelihood, and its residual."""
-    weights, rows = inner(responses, basis), responses.shape[1]
+def _regress(
+    responses: Any, stretch: float, shared: Any, room: Any, most: int, linked: bool
+) -> tuple[Any, int, float]:
+    """Fit the first response or the last, whichever has the higher likelihood.
+
+    Returns its residual with the variance restored, how many functions of `room` were added, and
+    the squared length that is left.
+    """
+    span, leverage, candidates = shared
+    weights, rows = inner(responses, span), responses.shape[1]
     raw = scored = float(rows)
-    for i in range(len(basis)):
-        raw, scored = raw - weights[0, i] ** 2, scored - weights[-1, i] ** 2
-    exact = min(raw, scored) < 1e-9 * rows
+    for i in range(len(span)):
+        raw, scored = raw - weights[0, i] * weights[0, i], scored - weights[-1, i] * weights[-1, i]
+    exact = raw < 1e-9 * rows or scored < 1e-9 * rows
     pick = len(responses) - 1 if scored * (1 if exact else math.exp(-2 * stretch)) < raw else 0
     residual = responses[pick : pick + 1].copy()
-    subtract(residual, weights[pick : pick + 1], basis)
-    return responses[pick : pick + 1], residual
-
-
-@briefly_fused
-def _scan(residual: Any, orders: Any, weights: Any) -> tuple[float, float, int, int, float]:
-    """The squared length; the gain, column and place of the best step; and all steps' gains."""
-    best, which, place, total = 0.0, 0, 0, 0.0
-    for i in range(len(orders)):
-        gain, at, gains = best_step(residual[0], orders[i], weights[i])
-        total += gains
-        if gain > best:
-            best, which, place = gain, i, at
-    return inner(residual, residual)[0, 0], best, which, place, total
+    subtract(residual, weights[pick : pick + 1], span)
+    used, left = refine(residual, signed(0), span, room, signed(0), most, candidates)
+    freedom = rows - len(span) - used
+    explains_much = rows - left >= 2 * left * (rows - freedom) / freedom
+    if linked and explains_much and freedom >= SPARE_ROWS + 2 * _LINK_SPLINES:
+        # Splines of the fitted values repair a distortion of the whole response.
+        link = room[used : used + _LINK_SPLINES]
+        link_splines(responses[pick], residual[0], 6 * (rows - left) / rows, link)
+        new = link[:-1]  # All of them add up to a constant.
+        remove(new, span)
+        remove(new, room[:used])
+        new = orthonormalize(new, UNIT_LENGTH)
+        remove(residual, new)
+        used, left = used + len(new), inner(residual, residual)[0, 0]
+    own_leverage = leverage.copy()
+    add_squares(room[:used], own_leverage)
+    multiply(residual, restoring_weights(own_leverage), residual)
+    return residual[0], used, left
 
 
 @fused
-def _link(
-    response: Any, residual: Any, explained: float, basis: Any, own: Any, functions: Any
-) -> tuple[Any, float]:
-    """Remove splines of the fitted values, which repair a distortion of the whole response."""
-    fitted = response[0] - residual[0]
-    squashed = fitted / np.sqrt(fitted * fitted + 6 * explained / len(fitted))
-    splines(squashed, float(squashed.min()), float(squashed.max()), functions)
-    new = functions[:-1]  # All of them add up to a constant.
-    remove(new, basis)
-    remove(new, own)
-    new = orthonormalize(new, _UNIT_LENGTH)
-    remove(residual, new)
-    return new, inner(residual, residual)[0, 0]
-
-
-@briefly_fused
-def _restored(residual: Any, leverage: Any, own: Any) -> Any:
-    leverage = leverage.copy()
-    add_squares(own, leverage)
-    return residual[0] * restoring_weights(leverage)
+def _features(rows: Any, shared: Any, room: Any, used: int, most: int) -> tuple[int, int]:
+    span, candidates = shared
+    remove(rows, span)
+    remove(rows, room[:used])
+    if most:
+        used = refine(rows, signed(1), span, room, used, most, candidates)[0]
+    return len(orthonormalize(rows, float(rows.shape[1]))), used

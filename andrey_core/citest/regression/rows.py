@@ -71,11 +71,6 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], _Fused(function))
 
 
-def briefly_fused(function: Callable[P, R]) -> Callable[P, R]:
-    """`fused`, but keeping the GIL, as one pass over short rows ends before a thread could wake."""
-    return cast(Callable[P, R], _Fused(function, nogil=False))
-
-
 def over_samples(function: Callable[..., R], samples: int, *args: Any) -> list[R]:
     """`function(*args, start, stop)` for each span of the samples, on the usable threads."""
     if samples <= LONG:
@@ -111,6 +106,11 @@ def subtract(rows: Any, weights: Floats, basis: Any) -> None:
         over_samples(cpu_kernels().subtract, rows.shape[1], rows, weights, basis)
     else:
         rows -= namespace(rows).asarray(weights) @ basis
+
+
+def multiply(rows: Any, by: Any, out: Any) -> None:
+    """`out[:] = rows * by`."""
+    namespace(rows).multiply(rows, by, out=out)
 
 
 def solve(rows: Any, factor: Floats, kept: Ints) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from andrey_core.arrays import Floats, Ints, is_host, namespace
 from andrey_core.citest.regression.rows import over_samples
-from andrey_core.jit import kernel, summing_kernel
+from andrey_core.jit import plain_kernel, signed, summing_kernel
 
 
 def splines(values: Any, low: float, high: float, out: Any) -> None:
@@ -38,6 +38,24 @@ def spline_kernel(values: Floats, low: float, high: float, out: Floats, at: int)
         out[first + one + one + one, sample] = t * t * t
 
 
+def link_splines(response: Any, residual: Any, softness: float, out: Any) -> None:
+    """Fill `out` with splines of the fitted values, which are first drawn in towards 0."""
+    fitted = response - residual
+    fitted /= np.sqrt(fitted * fitted + softness)
+    splines(fitted, float(fitted.min()), float(fitted.max()), out)
+
+
+@summing_kernel
+def link_kernel(response: Floats, residual: Floats, softness: float, out: Floats) -> None:
+    fitted, low, high = np.empty(len(response)), 1.0, -1.0
+    for n in range(len(fitted)):
+        value = response[n] - residual[n]
+        fitted[n] = value / np.sqrt(value * value + softness)
+    for value in fitted:
+        low, high = value if value < low else low, value if value > high else high
+    spline_kernel(fitted, low, high, out, signed(0))
+
+
 def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int, float]:
     """The best step's gain and its place in `order`, and the sum of all steps' gains.
 
@@ -51,7 +69,7 @@ def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int, floa
     return float(gains[place]), place, float(gains.sum())
 
 
-@kernel
+@plain_kernel
 def step_kernel(residual: Floats, order: Ints, weights: Floats) -> tuple[float, int, float]:
     total, best, place, gains = 0.0, 0.0, 0, 0.0
     for n in range(len(order)):
@@ -61,6 +79,18 @@ def step_kernel(residual: Floats, order: Ints, weights: Floats) -> tuple[float, 
         if gain > best:
             best, place = gain, n
     return best, place, gains
+
+
+def write_step(order: Any, place: int, out: Any) -> None:
+    """Fill `out` with the indicator of the rows up to `place` in `order`."""
+    out[:] = 0.0
+    out[order[: place + 1]] = 1.0
+
+
+@plain_kernel
+def step_writer(order: Ints, place: int, out: Floats) -> None:
+    for n in range(len(order)):
+        out[order[n]] = n <= place
 
 
 def subtract_running_squares(rows: Any, totals: Any, left: Any) -> None:
@@ -73,7 +103,7 @@ def subtract_running_squares(rows: Any, totals: Any, left: Any) -> None:
         totals[:] = sums[:, -1]
 
 
-@kernel
+@plain_kernel
 def _subtract_running_squares(rows: Floats, totals: Floats, left: Floats) -> None:
     for i in range(len(rows)):
         total, row = totals[i], rows[i]

@@ -9,7 +9,8 @@ from andrey_core.cache import ByteCache
 from andrey_core.citest.queries import Given, Status
 from andrey_core.citest.regression.basis import Basis
 from andrey_core.citest.regression.column import Column
-from andrey_core.citest.regression.fit import SPARE_ROWS, Fit
+from andrey_core.citest.regression.fit import Fit
+from andrey_core.citest.regression.refining import SPARE_ROWS
 from andrey_core.citest.regression.rows import LONG
 from andrey_core.linear import NEGLIGIBLE
 from andrey_core.ranks import score_table

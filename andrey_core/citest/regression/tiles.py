@@ -15,7 +15,7 @@ from numba import njit
 from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.rows import TILE
-from andrey_core.jit import inline_kernel, kernel, signed, summing_kernel
+from andrey_core.jit import inline_kernel, kernel, plain_kernel, signed, summing_kernel
 from andrey_core.simd import filled, loader, multiply_add, store, total
 
 _WIDTH = 8 if get_host_cpu_features().get("avx512f") else 4
@@ -155,14 +155,24 @@ def add_squares(rows: Floats, total: Floats, start: int, stop: int) -> None:
             own[n] += row[n] * row[n]
 
 
-_splines, _best_step = shapes.spline_kernel, shapes.step_kernel
+@plain_kernel
+def multiply(rows: Floats, by: Floats, out: Floats) -> None:
+    for i in range(len(rows)):
+        for n in range(len(by)):
+            out[i, n] = rows[i, n] * by[n]
+
+
 _WHOLE: dict[str, Callable[..., Any]] = {
     "inner": lambda a, b: inner(a, b, signed(0), a.shape[1]),
     "subtract": lambda a, weights, b: subtract(a, weights, b, signed(0), a.shape[1]),
     "solve": lambda a, factor, kept: solve(a, factor, kept, signed(0), a.shape[1]),
     "add_squares": lambda a, total: add_squares(a, total, signed(0), len(total)),
-    "splines": lambda v, low, high, out: _splines(v, low, high, out, signed(0)),
-    "best_step": lambda residual, order, weights: _best_step(residual, order, weights),
 }
-WHEN_FUSED = {name: njit(inline="always")(whole) for name, whole in _WHOLE.items()}
+WHEN_FUSED = {
+    **{name: njit(inline="always")(whole) for name, whole in _WHOLE.items()},
+    "multiply": multiply,
+    "link_splines": shapes.link_kernel,
+    "best_step": shapes.step_kernel,
+    "write_step": shapes.step_writer,
+}
 """What each operation's name stands for in a `fused` function: its kernel, on all the samples."""

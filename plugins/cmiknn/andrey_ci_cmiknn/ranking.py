@@ -10,7 +10,7 @@ from andrey_ci_cmiknn.layout import rank_type
 from andrey_core import ByteCache, CITest, Given, RegressionStage, Status, Table
 from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import inner, is_linear_function, subtract
-from andrey_core.ranks import double_ranks, score_table, sorting_order
+from andrey_core.ranks import ranked, score_table
 
 _CROWDED = 0.065
 """A basis with more functions than this share of the rows leaves residuals crowded together."""
@@ -78,11 +78,11 @@ class Ranking:
         return scores
 
     def _rank(self, values: Floats, column: int) -> Ints:
-        order = sorting_order(values)
+        order, shared = ranked(values)
         if not np.diff(values[order]).all():
             # Keyed by the pattern of ties too. Else one seed would give nearly constant columns
             # the same ranks, and so the same chance dependence, in every table of this length.
-            pattern = zlib.crc32(double_ranks(values, order).astype("<i4").data)
+            pattern = zlib.crc32(shared.astype("<i4").data)
             shuffle = self._test.rng(f"ties {pattern}", column).permutation(self._rows)
             order = shuffle[np.argsort(values[shuffle], kind="stable")]
         ranks = np.empty(self._rows, rank_type(self._rows))

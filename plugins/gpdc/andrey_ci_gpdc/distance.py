@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from andrey_core import kernel
 from andrey_core.arrays import Floats, Ints
-from andrey_core.ranks import double_ranks, sorting_order
+from andrey_core.ranks import ranked
 
 
 class Ranked:
@@ -15,9 +15,8 @@ class Ranked:
 
     def __init__(self, values: Floats) -> None:
         rows = len(values)
-        self.order = sorting_order(values)
         # Equal rows can leave a regression with residuals that differ by rounding.
-        self.ranks = double_ranks(values, self.order, 1e-11 * float(values.std()))
+        self.order, self.ranks = ranked(values, 1e-11 * float(values.std()))
         ordered = self.ranks[self.order] / (2 * rows)
         self.mean_distances = np.empty(rows)
         below = np.cumsum(ordered)

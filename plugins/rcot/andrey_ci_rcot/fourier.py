@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from andrey_ci_rcot.moments import product_moments, quadratic_test
+from andrey_ci_rcot.moments import product_moments, quadratic_tests
 from andrey_core import ByteCache, CITest, Comparer, Given, Status
 from andrey_core.arrays import on_host
 from andrey_core.citest.regression import is_linear_function
@@ -54,7 +54,8 @@ class FourierMethod:
             sums, gram = product_moments(a, b, a[:0], xp.ones(rows), self._terms)
             gram -= np.outer(sums, sums) / rows
             scales = np.full(len(sums), rows**-0.5)
-            return quadratic_test(sums, gram, scales, slice(0, len(sums)))
+            statistic, (p,) = quadratic_tests(sums, gram, scales, np.array([0, len(sums)]))
+            return statistic, p
 
         return compare
 

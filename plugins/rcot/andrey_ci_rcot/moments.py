@@ -4,14 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special.cython_special import chdtrc
 
 from andrey_core import summing_kernel
 from andrey_core.arrays import Floats, Ints, is_host, namespace, on_host
 from andrey_core.citest.regression.rows import over_samples
 from andrey_core.jit import brief_kernel
 
-_TILE = 256
+_TILE = 192
 
 
 def product_moments(
@@ -72,38 +72,42 @@ def _moments(
     return out
 
 
-def quadratic_test(sums: Floats, gram: Floats, scales: Floats, span: slice) -> tuple[float, float]:
-    """The squared length of the scaled `sums` in `span`, and its p-value.
+def quadratic_tests(
+    sums: Floats, gram: Floats, scales: Floats, starts: Ints
+) -> tuple[float, list[float]]:
+    """The squared length of the scaled `sums`, and a p-value for each group's part of it.
 
-    Under the null it is a weighted sum of chi-squared variables. The p-value is that of a shifted
-    and scaled chi-squared law with the same three cumulants (Hall 1983; Buckley and Eagleson 1988).
+    Under the null a part is a weighted sum of chi-squared variables. Its p-value is that of a
+    shifted and scaled chi-squared law with the same three cumulants (Hall 1983; Buckley and
+    Eagleson 1988).
     """
-    statistic, first, second, third = _traces(sums, gram, scales, span.start, span.stop)
-    if not third > 0:
-        return statistic, 1.0
-    freedom = (second / third) ** 2 * second
-    shifted = (statistic - first) * math.sqrt(freedom / second) + freedom
-    return statistic, float(chdtrc(freedom, max(shifted, 0.0)))
+    laws = np.empty((len(starts) - 1, 2))
+    statistic = _matched(sums, gram, scales, starts, laws)
+    return statistic, [chdtrc(freedom, shifted) for freedom, shifted in laws.tolist()]
 
 
 # The cumulants are traces of powers of the covariance, so no eigenvalues are needed.
 @brief_kernel
-def _traces(
-    sums: Floats, lower: Floats, scales: Floats, start: int, stop: int
-) -> tuple[float, float, float, float]:
-    size = stop - start
-    c = np.empty((size, size))
-    statistic = first = second = third = 0.0
-    for i in range(size):
-        statistic += (sums[start + i] * scales[start + i]) ** 2
-        for j in range(i + 1):
-            c[i, j] = c[j, i] = lower[start + i, start + j] * scales[start + i] * scales[start + j]
-    for i in range(size):
-        first += c[i, i]
-        for j in range(i + 1):
-            square = 0.0
-            for k in range(size):
-                square += c[i, k] * c[j, k]
-            second += c[i, j] ** 2 * (1 if i == j else 2)
-            third += c[i, j] * square * (1 if i == j else 2)
-    return statistic, first, second, third
+def _matched(sums: Floats, lower: Floats, scales: Floats, starts: Ints, laws: Floats) -> float:
+    """Write each group's degrees of freedom and its statistic on that law's scale."""
+    c, total = np.empty((len(sums), len(sums))), 0.0
+    for group in range(len(laws)):
+        start, size = starts[group], starts[group + 1] - starts[group]
+        statistic = first = second = third = 0.0
+        for i in range(size):
+            scale = scales[start + i]
+            statistic += sums[start + i] * sums[start + i] * scale * scale
+            for j in range(i + 1):
+                c[i, j] = c[j, i] = lower[start + i, start + j] * scale * scales[start + j]
+        for i in range(size):
+            first += c[i, i]
+            for j in range(i + 1):
+                square, twice = 0.0, c[i, j] * (1 if i == j else 2)
+                for k in range(size):
+                    square += c[i, k] * c[j, k]
+                second, third = second + c[i, j] * twice, third + square * twice
+        freedom = second / third * second / third * second
+        shifted = (statistic - first) * math.sqrt(freedom / second) + freedom
+        laws[group, 0], laws[group, 1] = (freedom, shifted) if third > 0 < shifted else (1.0, 0.0)
+        total += statistic
+    return total

@@ -1,16 +1,17 @@
 """The default method: polynomial features of the regression stage's residuals."""
 
 import math
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from andrey_ci_rcot.moments import product_moments, quadratic_test
-from andrey_core import ByteCache, Comparer, Given, RegressionStage, Status, kernel
+from andrey_ci_rcot.moments import product_moments, quadratic_tests
+from andrey_core import ByteCache, Comparer, Given, RegressionStage, Status
 from andrey_core.arrays import Floats, Ints, aligned, namespace
-from andrey_core.citest.regression import Fit, inner, orthonormalize
+from andrey_core.citest.regression import Fit, inner
 from andrey_core.citest.regression.rows import over_samples
+from andrey_core.jit import plain_kernel
 from andrey_core.ranks import score_table
 
 _DECAY = 0.7
@@ -50,11 +51,13 @@ class ResidualMethod:
 
     def comparer(self, given: Given) -> Comparer:
         """A function from a pair to its statistic and p-value, given this set."""
-        basis = cache(lambda: self._stage.basis(given))
+        basis = None
 
         def features(column: int) -> _Features | Status:
+            nonlocal basis
             if (found := self._kept.find((column, given))) is None:
-                fit = self._stage.fit(column, given, basis())
+                basis = basis or self._stage.basis(given)
+                fit = self._stage.fit(column, given, basis)
                 if fit.status != Status.EXACT:
                     return fit.status
                 if not len((found := _features(fit, self._count)).rows):
@@ -71,16 +74,15 @@ class ResidualMethod:
 
     def _test(self, a: _Features, b: _Features) -> tuple[float, float]:
         shapes = (len(a.rows), a.polynomial), (len(b.rows), b.polynomial)
-        terms, scales, groups = _terms(*shapes, len(a.moderators), self._count)
+        terms, scales, starts, shares = _terms(*shapes, len(a.moderators), self._count)
         sums, gram = product_moments(a.rows, b.rows, a.moderators, a.weights, terms)
         if a.variances is not None and b.variances is not None:
             # Two rare values that never meet leave no trace in their product's own variance.
             expected = inner(a.variances, b.variances)[terms[:, 0], terms[:, 1]]
             np.fill_diagonal(gram, np.maximum(gram.diagonal(), expected))
-        statistic, least = 0.0, 1.0
-        for span, share in groups:
-            part, p = quadratic_test(sums, gram, scales, span)
-            statistic += part
+        statistic, parts = quadratic_tests(sums, gram, scales, starts)
+        least = 1.0
+        for p, share in zip(parts, shares):
             # Sidak's correction, with weights; exact for independent parts.
             least = min(least, -math.expm1(math.log1p(-p) / share) if p < 1 else 1.0)
         return statistic * a.rows.shape[1], least
@@ -95,10 +97,7 @@ def _features(fit: Fit, count: int) -> _Features:
         fit.remove(rows)
     else:
         rows = _polynomials(fit.ranks, min(count, fit.column.n_values - 1) if fit.lumpy else count)
-        fit.remove(rows)
-        if len(rows) > 1 and basis.columns:
-            fit.refine(rows, watched=1)  # A jump in the spread shows in the square.
-        rows = orthonormalize(rows, float(samples))
+        rows = fit.features(rows)
     variances = None
     if fit.lumpy:
         squares = rows * rows * basis.weights**2
@@ -120,7 +119,7 @@ def _polynomials(double_ranks: Any, count: int) -> Any:
     return rows
 
 
-@kernel
+@plain_kernel
 def _powers(double_ranks: Ints, scores: Floats, rows: Floats, start: int, stop: int) -> None:
     ranks, scale = double_ranks[start:stop], 1 / (len(double_ranks) - 1)
     first = rows[0, start:stop]
@@ -137,8 +136,8 @@ def _powers(double_ranks: Ints, scores: Floats, rows: Floats, start: int, stop: 
 @lru_cache(maxsize=1024)
 def _terms(
     a: tuple[int, bool], b: tuple[int, bool], n_moderators: int, count: int
-) -> tuple[Ints, Floats, list[tuple[slice, float]]]:
-    """The products to form, their scales, and each group's span and share of alpha."""
+) -> tuple[Ints, Floats, Ints, list[float]]:
+    """The products to form, their scales, and the groups' starts and shares of alpha."""
     # Products of a higher total degree would weigh too little to matter.
     pairs = [(i, j, i * a[1] + j * b[1]) for i in range(a[0]) for j in range(b[0])]
     leading = [(i, j, -1, 0) for i, j, degree in pairs if not degree]
@@ -155,10 +154,11 @@ def _terms(
     parts = (leading, higher, moderated)
     total = sum(share for part, share in zip(parts, _SHARES) if part)
     terms: list[tuple[int, int, int, int]] = []
-    groups = []
+    starts, shares = [0], []
     for part, share in zip(parts, _SHARES):
         if part:
-            groups.append((slice(len(terms), len(terms) + len(part)), share / total))
-            terms += [(i, j, k, groups[-1][0].start) for i, j, k, _ in part]
+            terms += [(i, j, k, starts[-1]) for i, j, k, _ in part]
+            starts.append(len(terms))
+            shares.append(share / total)
     scales = np.array([_DECAY**degree for part in parts for *_, degree in part])
-    return np.array(terms, np.intp), scales, groups
+    return np.array(terms, np.intp), scales, np.array(starts), shares

@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 from andrey_ci_rcot import RCoT
-from andrey_ci_rcot.moments import product_moments, quadratic_test
+from andrey_ci_rcot.moments import product_moments, quadratic_tests
 from scipy import stats
 from scipy.spatial.distance import pdist
 
@@ -59,11 +59,12 @@ def test_the_kernel_equals_plain_array_code(rows):
     products = np.array([a[i] * b[j] * (moderators[k] if k >= 0 else 1) for i, j, k, _ in terms])
     products *= scales[:, None]
     moments = product_moments(a, b, moderators, weights, np.array(terms))
-    for span in (slice(0, 6), slice(6, 8)):
+    total, p_values = quadratic_tests(*moments, scales, np.array([0, 6, 8]))
+    assert total == pytest.approx(np.sum(products.sum(axis=1) ** 2))
+    for span, p in zip((slice(0, 6), slice(6, 8)), p_values, strict=True):
         statistic = np.sum(products[span].sum(axis=1) ** 2)
         spectrum = np.linalg.svd(products[span] * weights, compute_uv=False) ** 2
-        expected = statistic, hall_buckley_eagleson(spectrum, statistic)
-        assert quadratic_test(*moments, scales, span) == pytest.approx(expected)
+        assert p == pytest.approx(hall_buckley_eagleson(spectrum, statistic))
 
 
 def rejections(draw, runs, **options):

@@ -21,7 +21,7 @@ from andrey_core.threads import serial_blas, thread_limit
 class Cluster:
     """The workers of a `dask.distributed` client."""
 
-    chunk_seconds = 0.1
+    chunk_seconds, query_seconds = 0.1, 0.0
 
     def __init__(self, test: CITest, client: Any) -> None:
         if not isinstance(client, Client):

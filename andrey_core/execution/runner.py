@@ -111,14 +111,15 @@ class Runner:
         done = False
         try:
             while pending or not done:
-                if pending and self._attend(pending, done, skips, tally):
+                serial = self._query_seconds < workers.query_seconds
+                if pending and self._attend(pending, done or serial, skips, tally):
                     continue
                 enough, most = self._chunk_sizes(ceiling, total - cursor[PASSED] if size else None)
                 queries, pair_ids = next_chunk(families, skips, cursor, enough, most)
                 done = bool(cursor[DONE])
                 if len(pair_ids):
                     test.warn_if_short(size)
-                    if not workers.keeps(done and not pending):
+                    if not workers.keeps((done or serial) and not pending):
                         future = workers.submit(queries, alpha)
                         pending.append(_Chunk(queries, pair_ids, cursor.copy(), future))
                         continue
@@ -140,7 +141,7 @@ class Runner:
             most = max(enough, min(most, int(left / (8 * self.workers.in_flight))))
         return enough, most
 
-    def _attend(self, pending: deque[_Chunk], done: bool, skips: Skips, tally: Tally) -> bool:
+    def _attend(self, pending: deque[_Chunk], drain: bool, skips: Skips, tally: Tally) -> bool:
         """Merge the oldest chunk, or wait for one; False if there is room to start another."""
         running = [chunk.future for chunk in pending if not chunk.future.done()]
         in_flight = self.workers.in_flight
@@ -149,7 +150,7 @@ class Runner:
             self._merge(queries, pair_ids, future.result(), tally)
             if not cursor[DONE]:
                 self._report(cursor, skips, tally)
-        elif not done and len(running) < in_flight and len(pending) < 8 * in_flight:
+        elif not drain and len(running) < in_flight and len(pending) < 8 * in_flight:
             return False
         else:
             wait(running, timeout=0.5, return_when=FIRST_COMPLETED)

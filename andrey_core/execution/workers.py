@@ -16,6 +16,8 @@ class Workers(Protocol):
 
     chunk_seconds: float
     """The shortest chunk that is worth the cost of handing over."""
+    query_seconds: float
+    """The quickest query that is worth running beside others."""
 
     @property
     def in_flight(self) -> int:
@@ -46,6 +48,8 @@ class Threads:
     def __init__(self, test: CITest) -> None:
         self._test = test
         self._count = 1 if test.one_at_a_time else usable_threads()
+        # A quicker query that is answered alone is mostly Python, so threads would wait in turn.
+        self.query_seconds = 0.0 if test.cheap else 1e-4
         self.in_flight = self._count + (self._count > 1)
 
     def keeps(self, alone: bool) -> bool:

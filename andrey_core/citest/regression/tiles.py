@@ -3,6 +3,7 @@
 BLAS repacks both operands on every call, which for so few rows costs more than the arithmetic.
 These walk the samples in tiles that stay in cache, three rows against four, so that twelve
 multiply-adds share seven loads. At the edges the last row stands in for the missing ones.
+`subtract` and `solve` follow an `inner`, so they go backwards and find its last tiles in cache.
 """
 
 from collections.abc import Callable
@@ -117,7 +118,7 @@ def _subtract_three(
 @kernel
 def subtract(rows: Floats, weights: Floats, basis: Floats, start: int, stop: int) -> None:
     """`rows -= weights @ basis` over the samples from `start` up to `stop`."""
-    for low in range(start, stop, TILE):
+    for low in range(stop - 1 - (stop - 1 - start) % TILE, start - 1, -TILE):
         for i in range(0, len(rows), 3):
             high = min(low + TILE, stop)
             _subtract_three(rows, i, len(rows), weights, basis, len(basis), low, high)
@@ -126,7 +127,7 @@ def subtract(rows: Floats, weights: Floats, basis: Floats, start: int, stop: int
 @kernel
 def solve(rows: Floats, factor: Floats, kept: Ints, start: int, stop: int) -> None:
     """Forward substitution in place, on the rows `kept`; `factor`'s diagonal holds reciprocals."""
-    for low in range(start, stop, TILE):
+    for low in range(stop - 1 - (stop - 1 - start) % TILE, start - 1, -TILE):
         high = min(low + TILE, stop)
         for i in range(len(kept)):
             if kept[i] != i:

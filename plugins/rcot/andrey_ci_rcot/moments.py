@@ -11,7 +11,7 @@ from andrey_core.arrays import Floats, Ints, is_host, namespace, on_host
 from andrey_core.citest.regression.rows import over_samples
 from andrey_core.jit import brief_kernel
 
-_TILE = 192
+_TILE = 200
 
 
 def product_moments(

@@ -47,7 +47,11 @@ class ResidualMethod:
 
     def __init__(self, stage: RegressionStage, n_features: int) -> None:
         self._stage, self._count = stage, min(n_features, _MOST_POLYNOMIALS)
-        self._kept: ByteCache[_Features] = ByteCache(max(256 << 20, 700 * stage.table.n_rows))
+        # Room for the columns of one set and little more: a fit is seldom wanted again, and on a
+        # short table fresh memory costs a quarter as much as making it.
+        one_set = min(50 * stage.table.values.size, 256 << 20)
+        room = max(24 << 20, one_set, 700 * stage.table.n_rows)
+        self._kept: ByteCache[_Features] = ByteCache(room)
 
     def comparer(self, given: Given) -> Comparer:
         """A function from a pair to its statistic and p-value, given this set."""

@@ -7,7 +7,7 @@ import numpy as np
 from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
 from andrey_core import kernel
 from andrey_core.arrays import Array, Floats, Ints, aligned
-from andrey_core.jit import inline_kernel, signed, unsigned
+from andrey_core.jit import inline_kernel, signed
 from andrey_core.simd import (
     convert,
     distance,
@@ -77,7 +77,7 @@ def _gather(
 
 
 # A counting sort: afterwards `within[r]` rows are closer than r, and they come first in `near`,
-# whose two lines are each one's gap and its offset in a block of copies.
+# whose two lines are each one's gap and its row.
 @inline_kernel
 def _sort(gaps: Ints, within: Ints, near: Ints) -> None:
     for r in range(len(within)):
@@ -92,7 +92,7 @@ def _sort(gaps: Ints, within: Ints, near: Ints) -> None:
         slot = np.uintp(gaps[j] + 1)
         at = np.uintp(within[slot])
         within[slot] = at + 1
-        near[0, at], near[1, at] = gaps[j], j * LANES
+        near[0, at], near[1, at] = gaps[j], j
 
 
 @inline_kernel
@@ -127,7 +127,9 @@ def _radius(
             trial = found + (1 << (bits - shift))
             count = (within[min(highest + (signed(largest(trial)) << shift), rows)] + 3) & ~3
             for at in range(np.uintp(ready), np.uintp(min(count, rows))):
-                apart = maximum(distance(_load(copies, near[1, at]), centre), near[0, at])
+                apart = maximum(
+                    distance(_load(copies, signed(near[1, at]) * LANES), centre), near[0, at]
+                )
                 step = minimum(maximum((apart - eps) >> shift, 0), 255)
                 store(window, at * np.uintp(LANES), convert(step, window))
             ready = max(ready, count)
@@ -179,13 +181,25 @@ def _within_xz(copies: Ints, centre: Any, eps: Any, near: Ints, first: int, last
     inside = filled(centre, 0)
     if len(copies) - first < last:
         for at in range(np.uintp(first), np.uintp(len(copies))):
-            in_x = distance(_load(copies, near[1, at]), centre) < eps
+            in_x = distance(_load(copies, signed(near[1, at]) * LANES), centre) < eps
             inside = inside + (in_x & (eps - 1 < near[0, at]))
     else:
         for at in range(np.uintp(last)):
-            apart = distance(_load(copies, near[1, at]), centre)
+            apart = distance(_load(copies, signed(near[1, at]) * LANES), centre)
             inside = inside - (maximum(apart, near[0, at]) < eps)
     return inside
+
+
+# These look-ups miss the cache, so nothing else is in their loop, and many are under way at once.
+@inline_kernel
+def _within_x(below: Ints, centre: Any, eps: Any, lanes: Ints) -> Any:
+    store(lanes, LANES, centre + minimum(eps, filled(eps, len(below) - 1) - centre))
+    store(lanes, 2 * LANES, maximum(centre - eps + 1, 0))
+    for lane in range(LANES):
+        lanes[1, lane] = (
+            below[np.uintp(lanes[1, lane]), lane] - below[np.uintp(lanes[2, lane]), lane]
+        )
+    return _load(lanes, LANES)
 
 
 @inline_kernel
@@ -216,8 +230,8 @@ def _count(
 ) -> None:
     rows = len(y)
     gaps, lanes = np.empty(rows, y.dtype), np.empty((3, LANES), y.dtype)
-    near = np.empty((_GROUP, 2, 2, rows), np.int32)
-    within, ranges = np.empty((_GROUP, 2, rows + 2), np.int32), np.empty((_GROUP, 2), np.int32)
+    near = np.empty((_GROUP, 2, 2, rows), y.dtype)
+    within, ranges = np.empty((_GROUP, 2, rows + 2), y.dtype), np.empty((_GROUP, 2), np.int32)
     for at in range(rows * LANES, window.size, LANES):
         store(window, at, filled(_load(window, at), 255))
     curves, least, most = np.empty((_GROUP, 3), np.float32), 0, 0
@@ -259,12 +273,11 @@ def _count(
                 ranges[slot, 0], ranges[slot, 1] = least, most
                 first, last = within_z[smallest(eps)], within_z[largest(eps)]
                 store(lanes, 0, eps)
-                store(lanes, LANES, _within_xz(copies, centre, eps, near_z, first, last))
+                inside = _within_xz(copies, centre, eps, near_z, first, last)
+                if rows - first < last:
+                    inside = inside + _within_x(below[block], centre, eps, lanes)
+                store(lanes, LANES, inside)
                 for lane in range(LANES):
-                    r, k_xz = signed(lanes[0, lane]), signed(lanes[1, lane])
-                    if rows - first < last:
-                        value = signed(copies[i, lane])
-                        k_xz += below[block, unsigned(min(value + r, rows)), lane]
-                        k_xz -= below[block, unsigned(max(value - r + 1, 0)), lane]
+                    r, k_xz = lanes[0, lane], lanes[1, lane]
                     k_z, k_yz = np.uintp(within_z[np.uintp(r)]), np.uintp(within_yz[np.uintp(r)])
                     sums[block, lane] += psi[k_z] - psi[np.uintp(k_xz)] - psi[k_yz]

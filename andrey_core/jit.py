@@ -10,6 +10,7 @@ import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
+_INLINED = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
 
 
 @contextmanager
@@ -74,8 +75,12 @@ def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
 
 def inline_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A `kernel` for the inner loop of other kernels. It may not allocate arrays."""
-    options = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
-    return cast(Callable[P, R], _Inlined(function, **options))
+    return cast(Callable[P, R], _Inlined(function, **_INLINED))
+
+
+def exact_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """An `inline_kernel` whose arithmetic keeps its order, even inside a `summing_kernel`."""
+    return cast(Callable[P, R], _Inlined(function, **_INLINED, fastmath=False))
 
 
 def plain_kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from andrey_core.arrays import Floats
-from andrey_core.jit import summing_kernel
+from andrey_core.jit import exact_kernel, summing_kernel
 from andrey_core.threads import spans, thread_map
 
 _MAGNITUDE, _INFINITE = 0x7FFFFFFFFFFFFFFF, 0x7FF0000000000000
@@ -57,25 +57,35 @@ def _standardize(values: Floats, start: int, stop: int, out: Floats, figures: Fl
             continue
         scale = math.ldexp(1.0, -max(math.frexp(size)[1], -1000))
         origin = low * scale
+        seen, total = 0.0, 0.0
         for i in range(rows):
-            z[i] = v[i] * scale - origin
-        seen, total, squares = 0.0, 0.0, 0.0
+            seen += 1.0 if v[i] == v[i] else 0.0
+            total += _centred(v[i], scale, origin, 0.0)
+        mean, squares, third, fourth, deviation = total / seen, 0.0, 0.0, 0.0, 0.0
         for i in range(rows):
-            seen += 1.0 if z[i] == z[i] else 0.0
-            total += z[i] if z[i] == z[i] else 0.0
-        mean = total / seen
-        for i in range(rows):
-            z[i] = z[i] - mean if z[i] == z[i] else 0.0
-            squares += z[i] * z[i]
-        shrink = math.sqrt(seen / squares)
-        third, fourth, deviation, lagged = 0.0, 0.0, 0.0, 0.0
-        for i in range(rows):
-            t = z[i] * shrink
-            z[i] = t
+            t = _centred(v[i], scale, origin, mean)
+            squares += t * t
             third += t * t * t
-            fourth += t * t * t * t
+            fourth += t * t * (t * t)
             deviation += abs(t)
+        shrink, lagged = math.sqrt(seen / squares), 0.0
+        z[0] = _centred(v[0], scale, origin, mean) * shrink
         for i in range(rows - 1):
-            lagged += z[i] * z[i + 1]
-        for j, figure in enumerate((seen, third, fourth, deviation, lagged)):
+            before, t = _centred(v[i], scale, origin, mean), _centred(v[i + 1], scale, origin, mean)
+            z[i + 1] = t * shrink
+            lagged += before * t
+        moments = (
+            seen,
+            third * shrink**3,
+            fourth * shrink**4,
+            deviation * shrink,
+            lagged * shrink**2,
+        )
+        for j, figure in enumerate(moments):
             figures[j, column] = figure / seen
+
+
+# The origin must come off before the mean does: their sum would round away a small spread.
+@exact_kernel
+def _centred(value: float, scale: float, origin: float, mean: float) -> float:
+    return value * scale - origin - mean if value == value else 0.0

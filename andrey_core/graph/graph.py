@@ -21,6 +21,7 @@ _WRITTEN = ("-->", "---", "<->", "o->", "o-o", "--o")
 MARKS = {f"{_LEFT[a]}-{b}": (a, b) for a in _LEFT for b in _LEFT}
 """Each way to write an edge, with the marks at its first and second end."""
 _TEXT = {marks: text for text, marks in MARKS.items()}
+_MIRROR = {text: _TEXT[b, a] for text, (a, b) in MARKS.items()}
 
 
 def edge_text(at_first: str, at_second: str) -> str:
@@ -34,18 +35,17 @@ def _labels(nodes: Iterable[Label]) -> tuple[Label, ...]:
 
 def _tidy(edges: Iterable[Edge]) -> tuple[Edge, ...]:
     """One spelling and one order, neither of which depends on the order of the columns."""
-    keyed = []
+    edges = list(edges)
+    labels = sorted({label for a, _, b in edges for label in (a, b)}, key=label_key)
+    place, tidy = dict(zip(labels, range(len(labels)))), []
     for a, text, b in edges:
         if text not in MARKS:
             raise InputError(f"{text!r} is not an edge. Edges: {listing(_WRITTEN)}.")
-        at_a, at_b = MARKS[text]
-        key_a, key_b = label_key(a), label_key(b)
-        if key_b < key_a if at_a == at_b else text not in _WRITTEN:
-            keyed.append((key_b, key_a, (b, _TEXT[at_b, at_a], a)))
-        else:
-            keyed.append((key_a, key_b, (a, text, b)))
-    keyed.sort(key=lambda entry: entry[:2])
-    return tuple(entry[2] for entry in keyed)
+        if (mirror := _MIRROR[text]) in _WRITTEN and (mirror != text or place[b] < place[a]):
+            a, text, b = b, mirror, a
+        tidy.append((a, text, b))
+    tidy.sort(key=lambda edge: place[edge[0]] * len(place) + place[edge[2]])
+    return tuple(tidy)
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)

@@ -17,8 +17,9 @@ from andrey_core.search.knowledge import Constraints
 from andrey_core.table import Label
 
 _MOST_CLIQUES = 1 << 14
-_Move = tuple[float, int, int, int, int]
-"""Minus the gain; y; x; the clique of y's neighbours that become its parents; y's version."""
+_Move = tuple[float, int, int, int, int, int]
+"""Minus the gain; y; x; the clique of y's neighbours that become its parents; y's version; and the
+place of the next best x for that clique, or 0 if it has been offered."""
 
 
 def greedy_equivalence_search(
@@ -82,17 +83,20 @@ class _Search:
             for y in _members(stale):
                 self._version[y] += 1
                 for clique in self._cliques(y):
-                    for loss, x in self._insertions(y, self._parents[y] | clique):
-                        heapq.heappush(moves, (loss, y, x, clique, self._version[y]))
+                    self._offer(moves, y, clique, 0)
             while moves:
-                _, y, x, clique, version = move = heapq.heappop(moves)
-                if version != self._version[y] or self._adjacent[y] >> x & 1:
+                loss, y, x, clique, version, following = heapq.heappop(moves)
+                if version != self._version[y]:
+                    continue
+                if following:
+                    self._offer(moves, y, clique, following)
+                if self._adjacent[y] >> x & 1:
                     continue
                 if self._undirected[y] & self._adjacent[x] & ~clique:
                     continue
                 if not (path := self._path(y, clique, x)):
                     break
-                blocked.append((move, path))
+                blocked.append(((loss, y, x, clique, version, 0), path))
             else:
                 return
             graph = self.graph.copy()
@@ -103,10 +107,18 @@ class _Search:
             stale, changed = self._become(graph)
             stale |= self._undirected[x] & self._undirected[y]
             # A move that a path blocked gets another look when one of its edges may have changed.
-            for move, path in blocked:
+            waiting, blocked = blocked, []
+            for move, path in waiting:
                 if (path & changed).bit_count() > 1:
                     heapq.heappush(moves, move)
-            blocked = [entry for entry in blocked if (entry[1] & changed).bit_count() < 2]
+                elif not stale >> move[1] & 1:
+                    blocked.append((move, path))
+
+    def _offer(self, moves: list[_Move], y: int, clique: int, place: int) -> None:
+        """Queue one insertion into y. Worse ones wait for their turn, which seldom comes."""
+        if place < len(found := self._insertions(y, self._parents[y] | clique)):
+            loss, x = found[place]
+            heapq.heappush(moves, (loss, y, x, clique, self._version[y], place + 1))
 
     def delete_edges(self) -> None:
         """The backward phase: make the best valid deletion until none gains."""
@@ -143,7 +155,7 @@ class _Search:
     def _gains(self, y: int, given: int, candidates: Ints) -> Floats:
         parents = [self._columns[node] for node in _members(given)]
         # Rounded, so that the gains of equivalent moves are equal.
-        return self._score.gains(self._columns[y], parents, candidates).round(5)
+        return np.rint(self._score.gains(self._columns[y], parents, candidates) * 1e5)
 
     def _insertions(self, y: int, given: int) -> list[tuple[float, int]]:
         if given.bit_count() > self._max_parents:
@@ -155,7 +167,7 @@ class _Search:
             candidates = allowed.nonzero()[0]
             gains = self._gains(y, given, self._order[candidates])
             good = gains > 0
-            self._improving[y, given] = list(
+            self._improving[y, given] = sorted(
                 zip((-gains[good]).tolist(), candidates[good].tolist())
             )
         return self._improving[y, given]

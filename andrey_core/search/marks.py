@@ -92,7 +92,9 @@ class Marks:
             split = {(a, b) for a, b, mark in wanted if mark == ARROW and (a, b, TAIL) in wanted}
             live = self._refuse(live, split, "tie")
         fresh, arcs = self._set(live)
-        if cyclic := [(a, b) for a, b in arcs if self.reaches(b, a)]:
+        if not fresh:
+            return False
+        if cyclic := [(a, b) for a, b in arcs if self.children[b] and self.reaches(b, a)]:
             for a, b in fresh:
                 at[a][b] = CIRCLE
                 del self.reasons[a, b]
@@ -128,11 +130,10 @@ class Marks:
         return False
 
     def graph(self, labels: Sequence[Label]) -> Graph:
-        undecided = CIRCLE if self.hidden_causes else TAIL
-        shown = {TAIL: TAIL, ARROW: ARROW, CIRCLE: undecided}
+        at, undecided = self.at, CIRCLE if self.hidden_causes else TAIL
         edges = [
-            (labels[a], edge_text(shown[self.at[b][a]], shown[mark]), labels[b])
-            for a, around in enumerate(self.at)
+            (labels[a], edge_text(at[b][a], mark).replace(CIRCLE, undecided), labels[b])
+            for a, around in enumerate(at)
             for b, mark in around.items()
             if a < b
         ]

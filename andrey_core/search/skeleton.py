@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import cache
 
 import numpy as np
 
@@ -128,9 +129,7 @@ class Budget:
             size = int(pool_sizes[i])
             stuck = len(self._history) > 2 and self._history[-3][i] == size
             last = (size if limit is None else limit) if stuck else depth
-            costs = itertools.accumulate(math.comb(size, k) for k in range(last + 1))
-            fits = sum(1 for _ in itertools.takewhile(lambda cost: cost <= EDGE_BUDGET, costs))
-            if fits <= last:
+            if (fits := _depths_within_budget(size)) <= last:
                 found[i] = size, fits - 1
         return found
 
@@ -143,6 +142,13 @@ class Budget:
                 f"edge. Set max_depth (--max-depth) to {deepest} or less; "
                 f"{min(3, deepest)} is usual."
             )
+
+
+@cache
+def _depths_within_budget(size: int) -> int:
+    """For how many depths, from 0, a pool of this size has no more subsets than the budget."""
+    costs = itertools.accumulate(math.comb(size, depth) for depth in itertools.count())
+    return next(depth for depth, cost in enumerate(costs) if cost > EDGE_BUDGET)
 
 
 class _Separation:

@@ -8,7 +8,7 @@ import pytest
 
 import andrey_core as ac
 from andrey_core.execution import runner
-from andrey_core.testing.simulate import as_categories, simulate_graph
+from andrey_core.testing.simulate import as_categories, simulate_graph, simulate_query
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -55,6 +55,16 @@ def test_p_values_ignore_every_order_and_units(name, options):
     expected = [first(x, y, given) for x, y, *given in queries]
     found = [second(y, x, given[::-1]) for x, y, *given in queries[::-1]]
     assert found[::-1] == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("rows", [10_000, 34_000])
+@pytest.mark.parametrize("seed", range(4))
+def test_nearly_equal_conditions_do_not_let_rounding_into_a_p_value(rows, seed):
+    frame = pd.DataFrame(
+        simulate_query("correlated conditions", rows, 2, np.random.default_rng(seed))
+    )
+    first, second = (ac.make_test("rcot", f)(0, 1, [2, 3]) for f in (frame, disguised(frame, seed)))
+    assert second == pytest.approx(first, abs=1e-6)
 
 
 @pytest.mark.parametrize(("name", "options"), TESTS)

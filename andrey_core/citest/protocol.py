@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
+from contextlib import nullcontext
 from functools import cached_property
 from typing import Any
 
@@ -30,7 +31,7 @@ from andrey_core.errors import (
 from andrey_core.registry import option_defaults
 from andrey_core.seeding import canonical_rows, random_stream, resolve_seed, tie_ranks
 from andrey_core.table import Label, Table, as_table
-from andrey_core.threads import stop_if_interrupted
+from andrey_core.threads import serial_blas, stop_if_interrupted
 
 _MEMO_ENTRIES = 200_000  # About 50 MB.
 _Key = tuple[int, int, Given]
@@ -207,7 +208,8 @@ class CITest:
         if self.is_constant(a) or self.is_constant(b):
             return 1.0
         self.warn_if_short(len(given))
-        answers = self.ask(Queries.sharing([(a, b)], given))
+        with nullcontext() if self.cheap else serial_blas:
+            answers = self.ask(Queries.sharing([(a, b)], given))
         if answers.status[0] > Status.BOUND:
             raise self._untestable(Status(answers.status[0]), a, b, given)
         return float(answers.p[0])

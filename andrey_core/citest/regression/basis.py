@@ -11,7 +11,7 @@ from andrey_core.arrays import Bools, Ints
 from andrey_core.citest.regression.column import MOST_SPLINES, TOP_DEGREE, Column, main_effects
 from andrey_core.citest.regression.recipe import Recipe, Shape, evaluate, first_factors
 from andrey_core.citest.regression.refining import Bars, Candidates
-from andrey_core.citest.regression.rows import LONG, add_squares, fused, inner, orthonormalize
+from andrey_core.citest.regression.rows import LONG, add_squares, fused, inner, orthonormal_basis
 from andrey_core.threads import thread_map
 
 _SEARCHED_DEGREE = 4
@@ -69,7 +69,7 @@ class Basis:
     @cached_property
     def rows(self) -> Any:
         """The basis as an array, `[function, sample]`."""
-        return orthonormalize(evaluate(self._recipe), 0.0)
+        return orthonormal_basis(evaluate(self._recipe))
 
     @cached_property
     def weights(self) -> Any:

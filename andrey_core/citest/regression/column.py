@@ -131,7 +131,7 @@ class Column:
         for sources in ordered:
             functions = evaluate(Recipe(sources, *layout))
             gram += inner(functions, functions)
-        factor, kept = factor_gram(gram, 0.0)
+        factor, kept, _ = factor_gram(gram, 0.0)
         left, totals = self._xp.arange(1.0, self._rows + 1), self._xp.zeros(len(kept))
         for sources, part in zip(ordered, parts):
             if len(parts) > 1:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from andrey_core.arrays import Floats
-from andrey_core.citest.regression.rows import fused, inner, multiply, orthonormalize, remove
+from andrey_core.citest.regression.rows import inner, multiply, orthonormalize, remove
 from andrey_core.citest.regression.shapes import best_step, write_step
 from andrey_core.linear import NEGLIGIBLE
 
@@ -63,7 +63,6 @@ class Candidates(NamedTuple):
     bars: tuple[float, ...]
 
 
-@fused
 def refine(
     residuals: Any, watched: int, span: Any, room: Any, used: int, most: int, candidates: Any
 ) -> tuple[int, float]:

@@ -52,14 +52,26 @@ def cpu_kernels() -> Any:
 
 class _Fused(Kernel):
     def source(self) -> Callable[..., Any]:
-        function = self.py_func
-        return FunctionType(function.__code__, function.__globals__ | cpu_kernels().WHEN_FUSED)
+        return _for_numba(self.py_func)
 
     def __call__(self, *args: Any) -> Any:
         rows = args[0]
         if is_host(rows) and rows.shape[-1] <= LONG and rows.flags.c_contiguous:
             return self.compiled(*args)
         return self.py_func(*args)
+
+
+def _for_numba(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function with its operations bound to their kernels, and other array code inlined."""
+    from numba import njit
+
+    names = dict(function.__globals__)
+    for name in function.__code__.co_names:
+        if name in cpu_kernels().WHEN_FUSED:
+            names[name] = cpu_kernels().WHEN_FUSED[name]
+        elif isinstance(names.get(name), FunctionType):
+            names[name] = njit(inline="always")(_for_numba(names[name]))
+    return FunctionType(function.__code__, names)
 
 
 def fused(function: Callable[P, R]) -> Callable[P, R]:
@@ -138,32 +150,46 @@ def add_squares(rows: Any, total: Any) -> None:
         total += (rows * rows).sum(axis=0)
 
 
-@fused
 def remove(rows: Any, basis: Any) -> None:
     """Replace `rows` by their residuals on an orthonormal `basis`."""
     if len(basis):
         subtract(rows, inner(rows, basis), basis)
 
 
-@fused
 def orthonormalize(rows: Any, length: float) -> Any:
     """Gram-Schmidt in place. Returns the rows that are left, which come first.
 
     A row is dropped if next to nothing of its squared length, or of `length` if that is more,
     is new.
     """
-    factor, kept = factor_gram(inner(rows, rows), length)
+    factor, kept, _ = factor_gram(inner(rows, rows), length)
     solve(rows, factor, kept)
     return rows[: len(kept)]
+
+
+def orthonormal_basis(rows: Any) -> Any:
+    """`orthonormalize`, a second time if the first `is_rough`."""
+    factor, kept, magnification = factor_gram(inner(rows, rows), 0.0)
+    solve(rows, factor, kept)
+    rows = rows[: len(kept)]
+    return orthonormalize(rows, 0.0) if is_rough(magnification, rows.shape[1]) else rows
+
+
+def is_rough(magnification: float, samples: int) -> bool:
+    """Whether a basis is so far from orthonormal that rounding would show in a p-value.
+
+    It shows by swapping the ranks of residuals. With more samples each swap matters less.
+    """
+    return magnification > max(5e6, 600 * samples)
 
 
 # Rounding in the Gram matrix is magnified by the weights that build a row from those before it.
 # A row is left out if that could swamp what is new in it, so the result is truly orthonormal.
 @summing_kernel
-def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints]:
-    """The Cholesky factor of the rows that add something, for `solve`, and which those are."""
+def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints, float]:
+    """The Cholesky factor of the rows that add something, which they are, and the magnification."""
     factor, kept = np.empty(gram.shape), np.empty(len(gram), np.int32)
-    rank, weights = signed(0), np.empty(len(gram))
+    rank, weights, most = signed(0), np.empty(len(gram)), 1.0
     for row in range(len(gram)):
         left = project(gram, factor, kept, rank, row, factor[rank])
         if not left > _NULL * max(length, gram[row, row]):
@@ -178,5 +204,5 @@ def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints]:
                 weights[j] -= weight * line[j]
         if left > _NULL / 30 * magnified:
             factor[rank, rank], kept[rank] = 1 / np.sqrt(left), row
-            rank += 1
-    return factor, kept[:rank]
+            rank, most = rank + 1, magnified / left if magnified > most * left else most
+    return factor, kept[:rank], most

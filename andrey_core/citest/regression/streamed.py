@@ -11,7 +11,14 @@ import numpy as np
 from andrey_core.arrays import Floats, aligned
 from andrey_core.citest.regression import tiles
 from andrey_core.citest.regression.recipe import Recipe, fill
-from andrey_core.citest.regression.rows import TILE, Unstored, factor_gram, mixing, over_samples
+from andrey_core.citest.regression.rows import (
+    TILE,
+    Unstored,
+    factor_gram,
+    is_rough,
+    mixing,
+    over_samples,
+)
 from andrey_core.jit import kernel, signed, unsigned
 from andrey_core.threads import serial_blas
 
@@ -24,13 +31,22 @@ class Streamed(Unstored):
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._size, self._samples = recipe, recipe.size, recipe.sources.shape[1]
         gram = self._pass(np.empty((0, self._samples)), _NO_WEIGHTS)
+        factor, kept, magnification = factor_gram(gram, 0.0)
+        self._rough = is_rough(magnification, self._samples)
         with serial_blas:
-            self._mixing = mixing(*factor_gram(gram, 0.0))
+            self._mixing = mixing(factor, kept)
 
     def __len__(self) -> int:
         return len(self._mixing)
 
     def coordinates(self, rows: Floats) -> Floats:
+        weights = self._products(rows)
+        if self._rough:  # What the first weights leave of the rows corrects them.
+            self.subtract_from(left := rows.copy(), weights)
+            weights += self._products(left)
+        return weights
+
+    def _products(self, rows: Floats) -> Floats:
         return self._pass(np.ascontiguousarray(rows), _NO_WEIGHTS)[: len(rows)] @ self._mixing.T
 
     def subtract_from(self, rows: Floats, weights: Floats) -> None:

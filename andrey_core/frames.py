@@ -65,7 +65,9 @@ def _transposed(array: Array) -> Floats:
 def _from_frame(data: Any) -> Columns:
     import narwhals as nw
 
-    names = getattr(data, "column_names", None) or list(getattr(data, "columns", ()))
+    # Polars allows no repeats, and warns if a lazy frame is asked for its columns.
+    unique = nw.dependencies.is_polars_lazyframe(data)
+    names = () if unique else getattr(data, "column_names", None) or getattr(data, "columns", ())
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"More than one column is named {listing(repeated)}. Rename one.")
     frame = nw.from_native(data, pass_through=True)

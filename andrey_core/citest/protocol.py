@@ -271,6 +271,10 @@ class CITest:
         """How many rows each query uses; `columns[query]` lists its positions."""
         return np.full(len(columns), self.table.n_rows)
 
+    def threaded_seconds(self) -> float:
+        """A quicker query than this is mostly Python, so threads would only wait for each other."""
+        return 1e-4
+
     def warn_if_short(self, n_given: int, rows: int | None = None) -> None:
         """Give the `SampleSizeWarning` if it is due and has not been given."""
         rows = self.table.n_rows if rows is None else rows

@@ -45,6 +45,9 @@ class TestwiseDeletion(CITest):
     def rows_needed(self, n_given: int) -> int:
         return self.whole.rows_needed(n_given)
 
+    def threaded_seconds(self) -> float:
+        return 2e-3 if self._shortcut is None else 0.0
+
     def score(self, table: Table) -> Score:
         return self.whole.score(table)
 

@@ -48,8 +48,7 @@ class Threads:
     def __init__(self, test: CITest) -> None:
         self._test = test
         self._count = 1 if test.one_at_a_time else usable_threads()
-        # A quicker query that is answered alone is mostly Python, so threads would wait in turn.
-        self.query_seconds = 0.0 if test.cheap else 1e-4
+        self.query_seconds = 0.0 if test.cheap else test.threaded_seconds()
         self.in_flight = self._count + (self._count > 1)
 
     def keeps(self, alone: bool) -> bool:

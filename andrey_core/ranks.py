@@ -43,16 +43,16 @@ def score_table(rows: int) -> Floats:
 def ranked(values: Any, tolerance: float = 0.0) -> tuple[Any, Any]:
     """The sorting order of finite values along the last axis, and twice each one's rank from 0.
 
-    Values within `tolerance` of the next are tied. Doubling keeps their average rank whole. CuPy
-    arrays must be flat.
+    Values within `tolerance` of the next are tied. Doubling keeps their average rank whole. A CuPy
+    array may hold only one row.
     """
     if not is_host(values):
-        xp, order = namespace(values), values.argsort()
-        ordered = values[order]
+        xp, order = namespace(values), values.ravel().argsort()
+        ordered = values.ravel()[order]
         run = (xp.diff(ordered, prepend=ordered[:1]) > tolerance).cumsum()
-        ranks = xp.empty(len(values), np.int32)
+        ranks = xp.empty(len(order), np.int32)
         ranks[order] = xp.searchsorted(run, run) + xp.searchsorted(run, run, side="right") - 1
-        return order, ranks
+        return order.reshape(values.shape), ranks.reshape(values.shape)
     rows = values.reshape(-1, values.shape[-1])
     rows.setflags(write=False)  # Like a table's, so that each kernel is compiled once.
     # NumPy sorts values several times faster than it sorts indices, so each index rides in the

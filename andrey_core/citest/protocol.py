@@ -273,7 +273,7 @@ class CITest:
 
     def threaded_seconds(self) -> float:
         """A quicker query than this is mostly Python, so threads would only wait for each other."""
-        return 1e-4
+        return 5e-5
 
     def warn_if_short(self, n_given: int, rows: int | None = None) -> None:
         """Give the `SampleSizeWarning` if it is due and has not been given."""

@@ -43,7 +43,7 @@ def timed(test: CITest, queries: Queries, alpha: float | None) -> Timed:
 class Threads:
     """The usable threads of this process."""
 
-    chunk_seconds = 0.003
+    chunk_seconds = 0.006
 
     def __init__(self, test: CITest) -> None:
         self._test = test

@@ -73,7 +73,7 @@ class Basis:
 
     @cached_property
     def weights(self) -> Any:
-        return restoring_weights(self.leverage)
+        return restoring_weights(self.leverage, 1.0)
 
     @cached_property
     def moderators(self) -> Any:
@@ -102,12 +102,12 @@ class Basis:
 
 
 @fused
-def restoring_weights(leverage: Any) -> Any:
-    """`1 / sqrt(1 - leverage)`, which restores the variance that fitting took from a residual.
+def restoring_weights(leverage: Any, scale: float) -> Any:
+    """`scale / sqrt(1 - leverage)`, which restores the variance that fitting took from a residual.
 
     It is 0 for a row that is fitted exactly, whose residual is only rounding.
     """
-    return (leverage < 1 - 1e-5) / np.sqrt(np.maximum(1 - leverage, 1e-5))
+    return scale * (leverage < 1 - 1e-5) / np.sqrt(np.maximum(1 - leverage, 1e-5))
 
 
 @lru_cache(maxsize=256)

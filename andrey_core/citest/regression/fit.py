@@ -1,11 +1,12 @@
-"""One column regressed on one conditioning set."""
+"""Columns regressed on one conditioning set."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import aligned, namespace
+from andrey_core.arrays import Floats, Ints, aligned, namespace
 from andrey_core.citest.queries import Status
 from andrey_core.citest.regression.basis import Basis, restoring_weights
 from andrey_core.citest.regression.column import Column
@@ -16,6 +17,7 @@ from andrey_core.citest.regression.rows import (
     inner,
     multiply,
     orthonormalize,
+    padded,
     remove,
     subtract,
 )
@@ -28,41 +30,20 @@ _LINK_SPLINES = 7
 
 
 class Fit:
-    """A column's regression: the shared basis, and functions chosen for this column alone."""
+    """A column's regression: the shared basis, and functions chosen for this column alone.
 
-    def __init__(self, column: Column, basis: Basis) -> None:
+    `Fits` makes it.
+    """
+
+    def __init__(self, column: Column, basis: Basis, room: Any) -> None:
         self.column, self.basis = column, basis
-        self._xp = namespace(column.ranks)
-        self._rows = rows = len(column.ranks)
-        self._used, self._most = 0, 0 if column.rare else MOST_ADDED
-        self._room: Any = column.sources[:0]
+        self._rows, self._room, self._used = len(column.ranks), room, 0
         self.status = Status.EXACT
         """`DETERMINED` or `TOO_FEW_ROWS` if nothing is left to test."""
         self.lumpy = column.dominated
         """Whether the column has too few values for its residual to be ranked."""
         self.ranks: Any = column.ranks
         """Twice each rank, from 0, of the residual; of the column itself if it is `lumpy`."""
-        if not basis.columns:
-            return
-        if self.freedom < SPARE_ROWS:
-            self.status = Status.TOO_FEW_ROWS
-            return
-        responses = self._best_contrast() if column.categorical else column.responses
-        # Memory is not taken until it is written, so this costs only what is used.
-        self._room = aligned((self._most + _LINK_SPLINES, rows), xp=self._xp)
-        # With one condition, its own splines hold any function of the fitted values.
-        linked = len(basis.columns) > 1 and not column.rare
-        shared = basis.span, basis.leverage, basis.candidates[:]
-        residual, self._used, left = _regress(
-            responses, column.stretch, shared, self._room, self._most, linked
-        )
-        if left < NEGLIGIBLE * rows and (not column.categorical or self._all_determined()):
-            self.status = Status.DETERMINED
-        # Ranking the residual of a lumpy column would turn fitting noise into a function of S.
-        spread = math.sqrt(left / rows)
-        self.lumpy |= column.gap > 0.5 * spread
-        if not self.lumpy:
-            self.ranks = ranked(residual, 1e-9 * spread)[1]
 
     @property
     def freedom(self) -> int:
@@ -72,26 +53,26 @@ class Fit:
     def remove(self, rows: Any) -> None:
         """Replace `rows[feature, sample]` by their residuals on all the functions fitted."""
         remove(rows, self.basis.span)
-        if self._used:
-            remove(rows, self._room[: self._used])
+        remove(rows, self._room[: self._used])
 
-    def features(self, rows: Any) -> Any:
-        """`remove`, then make the rows orthonormal. Returns those that are left.
+    def _responses(self) -> Any:
+        return self._best_contrast() if self.column.categorical else self.column.responses
 
-        Any steps and products that the second row calls for are fitted too: if it is like the
-        square of the first, they are jumps in the spread.
-        """
-        basis, most = self.basis, self._most if len(rows) > 1 and self.basis.columns else 0
-        shared = basis.span, basis.candidates[:]
-        count, self._used = _features(rows, shared, self._room, self._used, most)
-        return rows[:count]
+    def _conclude(self, used: int, left: float, ranks: Any) -> None:
+        self._used, column = used, self.column
+        if left < NEGLIGIBLE * self._rows and (not column.categorical or self._all_determined()):
+            self.status = Status.DETERMINED
+        # Ranking the residual of a lumpy column would turn fitting noise into a function of S.
+        self.lumpy |= column.gap > 0.5 * math.sqrt(left / self._rows)
+        if not self.lumpy:
+            self.ranks = ranks
 
     def _best_contrast(self) -> Any:
         """The contrast of the categories that the conditions predict best, standardized."""
         contrasts = orthonormalize(self.column.moderators.copy(), 0.0)
         shared = inner(contrasts, self.basis.span)
         best = np.linalg.eigh(shared @ shared.T)[1][:, -1:].T * self._rows**0.5
-        return self._xp.asarray(best) @ contrasts
+        return namespace(contrasts).asarray(best) @ contrasts
 
     def _all_determined(self) -> bool:
         indicators = self.column.indicators()
@@ -99,16 +80,63 @@ class Fit:
         return bool(inner(indicators, indicators).trace() < NEGLIGIBLE * self._rows)
 
 
+class Fits(list[Fit]):
+    """A batch of columns regressed on one basis. No column's fit depends on the others."""
+
+    def __init__(self, columns: Sequence[Column], basis: Basis) -> None:
+        xp, count, rows = namespace(columns[0].ranks), len(columns), len(columns[0].ranks)
+        # Memory is not taken until it is written, so this costs only what is used.
+        height = MOST_ADDED + _LINK_SPLINES if basis.columns else 0
+        self._rooms, self._basis = aligned((count, height, rows), xp=xp), basis
+        super().__init__(Fit(column, basis, room) for column, room in zip(columns, self._rooms))
+        free = [len(basis.columns) > 0 and not column.rare for column in columns]
+        self._most, self._used = MOST_ADDED * np.array(free), np.zeros(count, np.int64)
+        if not basis.columns:
+            return
+        if self[0].freedom < SPARE_ROWS:
+            for fit in self:
+                fit.status = Status.TOO_FEW_ROWS
+            return
+        residuals, left = xp.empty((count, rows)), np.empty(count)
+        responses = padded([fit._responses() for fit in self])
+        own = responses, np.array([column.stretch for column in columns]), self._rooms, self._most
+        # With one condition, its own splines hold any function of the fitted values.
+        shared = basis.span, basis.leverage, basis.candidates[:], len(basis.columns) > 1
+        _regress_each(residuals, own, shared, self._used, left)
+        ranks = ranked(residuals, 1e-9)[1]
+        for fit, *found in zip(self, self._used.tolist(), left.tolist(), ranks):
+            fit._conclude(*found)
+
+    def features(self, rows: Any, counts: Sequence[int]) -> list[Any]:
+        """For each fit, an orthonormal basis of what it leaves of `rows[fit, :count]`, in place.
+
+        Any steps and products that the second row calls for are fitted too: if it is like the
+        square of the first, they are jumps in the spread.
+        """
+        kept, shared = np.array(counts), (self._basis.span, self._basis.candidates[:])
+        _features_each(rows, kept, (self._rooms, self._most), shared, self._used)
+        for fit, used in zip(self, self._used.tolist()):
+            fit._used = used
+        return [own[:count] for own, count in zip(rows, kept.tolist())]
+
+
 @fused
+def _regress_each(residuals: Any, own: Any, shared: Any, used: Ints, left: Floats) -> None:
+    responses, stretches, rooms, most = own
+    for i in range(len(residuals)):
+        out = residuals[i : i + 1]
+        used[i], left[i] = _regress(responses[i], stretches[i], shared, rooms[i], most[i], out)
+
+
 def _regress(
-    responses: Any, stretch: float, shared: Any, room: Any, most: int, linked: bool
-) -> tuple[Any, int, float]:
+    responses: Any, stretch: float, shared: Any, room: Any, most: int, out: Any
+) -> tuple[int, float]:
     """Fit the first response or the last, whichever has the higher likelihood.
 
-    Returns its residual with the variance restored, how many functions of `room` were added, and
-    the squared length that is left.
+    `out` gets its standardized residual. Returns how many functions of `room` were added, and the
+    squared length that is left.
     """
-    span, leverage, candidates = shared
+    span, leverage, candidates, linked = shared
     weights, rows = inner(responses, span), responses.shape[1]
     raw = scored = float(rows)
     for i in range(len(span)):
@@ -120,7 +148,7 @@ def _regress(
     used, left = refine(residual, signed(0), span, room, signed(0), most, candidates)
     freedom = rows - len(span) - used
     explains_much = rows - left >= 2 * left * (rows - freedom) / freedom
-    if linked and explains_much and freedom >= SPARE_ROWS + 2 * _LINK_SPLINES:
+    if linked and most and explains_much and freedom >= SPARE_ROWS + 2 * _LINK_SPLINES:
         # Splines of the fitted values repair a distortion of the whole response.
         link = room[used : used + _LINK_SPLINES]
         link_splines(responses[pick], residual[0], 6 * (rows - left) / rows, link)
@@ -132,15 +160,19 @@ def _regress(
         used, left = used + len(new), inner(residual, residual)[0, 0]
     own_leverage = leverage.copy()
     add_squares(room[:used], own_leverage)
-    multiply(residual, restoring_weights(own_leverage), residual)
-    return residual[0], used, left
+    scale = math.sqrt(rows / left) if left > 1e-200 else 0.0
+    multiply(residual, restoring_weights(own_leverage, scale), out)
+    return used, left
 
 
 @fused
-def _features(rows: Any, shared: Any, room: Any, used: int, most: int) -> tuple[int, int]:
-    span, candidates = shared
-    remove(rows, span)
-    remove(rows, room[:used])
-    if most:
-        used = refine(rows, signed(1), span, room, used, most, candidates)[0]
-    return len(orthonormalize(rows, float(rows.shape[1]))), used
+def _features_each(features: Any, counts: Ints, own: Any, shared: Any, used: Ints) -> None:
+    (rooms, most), (span, candidates) = own, shared
+    for i in range(len(counts)):
+        if counts[i]:
+            rows, room = features[i][: counts[i]], rooms[i]
+            remove(rows, span)
+            remove(rows, room[: used[i]])
+            if most[i] and len(rows) > 1:
+                used[i] = refine(rows, signed(1), span, room, used[i], most[i], candidates)[0]
+            counts[i] = len(orthonormalize(rows, float(rows.shape[1])))

@@ -4,7 +4,7 @@ Sums are split at places that depend on the length alone, so threads do not chan
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from types import FunctionType
 from typing import Any, ParamSpec, TypeVar, cast
@@ -20,6 +20,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 LONG = 1 << 15
 """Past this many samples, work on a row is shared between threads."""
+BATCH = 8
+"""Short rows go to a kernel up to this many at a time, so threads seldom pass the GIL."""
 TILE = 504
 """Samples that kernels keep in cache. Not a power of two, whose rows would share cache sets."""
 _SPAN = 16 * TILE
@@ -81,6 +83,11 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
     rows it is compiled into one call, as threads would else spend their time passing the GIL.
     """
     return cast(Callable[P, R], _Fused(function))
+
+
+def padded(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    """A batch as a tuple of `BATCH` arrays, so that a kernel is compiled for one length only."""
+    return (*arrays, *[arrays[0]] * (BATCH - len(arrays)))
 
 
 def over_samples(function: Callable[..., R], samples: int, *args: Any) -> list[R]:

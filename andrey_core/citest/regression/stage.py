@@ -1,5 +1,6 @@
 """The regression stage of one table, and what it keeps between queries."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from andrey_core.cache import ByteCache
 from andrey_core.citest.queries import Given, Status
 from andrey_core.citest.regression.basis import Basis
 from andrey_core.citest.regression.column import Column
-from andrey_core.citest.regression.fit import Fit
+from andrey_core.citest.regression.fit import Fit, Fits
 from andrey_core.citest.regression.refining import SPARE_ROWS
-from andrey_core.citest.regression.rows import LONG
+from andrey_core.citest.regression.rows import BATCH, LONG
 from andrey_core.linear import NEGLIGIBLE
 from andrey_core.ranks import score_table
 from andrey_core.table import Table
@@ -34,6 +35,8 @@ class RegressionStage:
 
     def __init__(self, table: Table, most_interactions: int = 100, xp: Any = np) -> None:
         self.table, self._most_interactions, self._xp = table, most_interactions, xp
+        self.batch = BATCH if xp is np and table.n_rows <= LONG else 1
+        """The most columns for `fits`."""
         room = 1 if xp is np else 8
         self._columns: ByteCache[Column] = ByteCache(room * max(512 << 20, 1000 * table.n_rows))
         # A few bases only: one is seldom wanted again, and fresh memory costs as much as making it.
@@ -62,7 +65,11 @@ class RegressionStage:
 
     def fit(self, position: int, given: Given, basis: Basis | None = None) -> Fit:
         """Regress the column at `position` on `given`, whose `basis` may be passed in."""
-        return Fit(self.column(position), basis or self.basis(given))
+        return self.fits([position], basis or self.basis(given))[0]
+
+    def fits(self, positions: Sequence[int], basis: Basis) -> Fits:
+        """`fit` for up to `batch` columns at once."""
+        return Fits([self.column(position) for position in positions], basis)
 
     def residual_scores(self, position: int, given: Given) -> Floats | Status:
         """The normal scores of `Fit.ranks`, remembered; or why there are none."""

@@ -1,15 +1,18 @@
 """The published method: random Fourier features, and ridge regression on the conditions'."""
 
+from collections.abc import Iterator
 from functools import cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
 from andrey_ci_rcot.moments import product_moments, quadratic_tests
-from andrey_core import ByteCache, CITest, Comparer, Given, Status
+from andrey_core import ByteCache, CITest, Given, Status
 from andrey_core.arrays import on_host
 from andrey_core.citest.regression import is_linear_function
+from andrey_core.citest.statistic import Comparison
 
 _RIDGE = 1e-10
 _BANDWIDTH_ROWS = 500
@@ -26,8 +29,8 @@ class FourierMethod:
         pairs = [(i, j, -1, 0) for i in range(n_features) for j in range(n_features)]
         self._terms = np.array(pairs, np.intp)
 
-    def comparer(self, given: Given) -> Comparer:
-        """A function from a pair to its statistic and p-value, given this set."""
+    def compare_all(self, pairs: list[list[int]], given: Given) -> Iterator[Comparison]:
+        """Each pair's statistic and p-value, given this set."""
         xp, rows = self._xp, self._test.table.n_rows
 
         @cache
@@ -47,17 +50,17 @@ class FourierMethod:
                 own -= ((own @ features.T) @ whitening.T) @ whitening @ features
             return own
 
-        def compare(x: int, y: int) -> tuple[float, float] | Status:
+        def compare(x: int, y: int) -> Comparison:
             a, b = (self._kept.get((v, given), lambda v=v: residuals(v)) for v in (x, y))  # type: ignore[misc]
             if not len(a) or not len(b):
                 return Status.DETERMINED
-            sums, gram = product_moments(a, b, a[:0], xp.ones(rows), self._terms)
+            ((sums, gram),) = product_moments([a], [b], a[:0], xp.ones(rows), self._terms)
             gram -= np.outer(sums, sums) / rows
             scales = np.full(len(sums), rows**-0.5)
             statistic, (p,) = quadratic_tests(sums, gram, scales, np.array([0, len(sums)]))
             return statistic, p
 
-        return compare
+        return starmap(compare, pairs)
 
     def features(self, columns: Given, count: int, purpose: str, keys: Given) -> Any:
         """`count` standardized features of `columns`, from the stream of `purpose` and `keys`."""

@@ -1,6 +1,7 @@
 """The sums of products of features, their covariance, and the p-value that follows."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,24 +9,28 @@ from scipy.special.cython_special import chdtrc
 
 from andrey_core import summing_kernel
 from andrey_core.arrays import Floats, Ints, is_host, namespace, on_host
-from andrey_core.citest.regression.rows import over_samples
+from andrey_core.citest.regression.rows import over_samples, padded
 from andrey_core.jit import brief_kernel
 
 _TILE = 200
 
 
 def product_moments(
-    a: Any, b: Any, moderators: Any, weights: Any, terms: Ints
-) -> tuple[Floats, Floats]:
-    """Each product's sum over the samples, and the Gram matrix of the products times `weights`.
+    firsts: Sequence[Any], seconds: Sequence[Any], moderators: Any, weights: Any, terms: Ints
+) -> list[tuple[Floats, Floats]]:
+    """For a batch of pairs: the products' sums, and the Gram matrix of them times `weights`.
 
-    A row of `terms` is a feature of `a`, one of `b`, a moderator or -1, and the first term of
-    its group. Only the lower triangle within each group is filled.
+    A row of `terms` is a feature of the first of a pair, one of the second, a moderator or -1, and
+    the first term of its group. Only the lower triangle within each group is filled.
     """
-    if is_host(a):
-        first, *rest = over_samples(_moments, a.shape[1], a, b, moderators, weights, terms)
-        both = sum(rest, first)
-        return both[-1], both[:-1]
+    if not is_host(weights):
+        return [_on_device(a, b, moderators, weights, terms) for a, b in zip(firsts, seconds)]
+    pairs = padded(firsts), padded(seconds), len(firsts)
+    first, *rest = over_samples(_moments, len(weights), *pairs, moderators, weights, terms)
+    return [(both[-1], both[:-1]) for both in sum(rest, first)]
+
+
+def _on_device(a: Any, b: Any, moderators: Any, weights: Any, terms: Ints) -> tuple[Floats, Floats]:
     i, j, k, _ = namespace(a).asarray(terms).T
     products = a[i] * b[j]
     if moderated := int((terms[:, 2] >= 0).sum()):
@@ -36,15 +41,24 @@ def product_moments(
 
 
 # Products are formed a tile of samples at a time and never leave the first cache level. The last
-# row of the result holds the sums. Spare rows of zeros let each product meet four at once.
+# row of a result holds the sums. Spare rows of zeros let each product meet four at once.
 @summing_kernel
 def _moments(
-    a: Floats, b: Floats, moderators: Floats, weights: Floats, terms: Ints, start: int, stop: int
+    firsts: tuple[Floats, ...],
+    seconds: tuple[Floats, ...],
+    pairs: int,
+    moderators: Floats,
+    weights: Floats,
+    terms: Ints,
+    start: int,
+    stop: int,
 ) -> Floats:
-    count = len(terms)
-    out = np.zeros((count + 1, count))
+    count, tiles = len(terms), (stop - start + _TILE - 1) // _TILE
+    results = np.zeros((pairs, count + 1, count))
     tile = np.zeros((count + 3, _TILE))
-    for low in range(start, stop, _TILE):
+    for turn in range(pairs * tiles):
+        a, b, out = firsts[turn // tiles], seconds[turn // tiles], results[turn // tiles]
+        low = start + turn % tiles * _TILE
         high = min(low + _TILE, stop)
         w = weights[low:high]
         for t in range(count):
@@ -69,7 +83,7 @@ def _moments(
                 sums = (s0, s1, s2, s3)
                 for n in range(min(4, t + 1 - u)):
                     out[t, u + n] += sums[n]
-    return out
+    return results
 
 
 def quadratic_tests(

@@ -1,12 +1,12 @@
 """The test: its options and checks, and the choice between its two methods."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from andrey_core import (
-    Comparer,
     Given,
     InputError,
     RegressionStage,
@@ -14,6 +14,7 @@ from andrey_core import (
     as_table,
 )
 from andrey_core.backend import cupy, requested_backend
+from andrey_core.citest.statistic import Comparison
 from andrey_core.errors import require_flag, require_int
 
 if TYPE_CHECKING:
@@ -90,5 +91,5 @@ class RCoT(StatisticTest):
     def rows_needed(self, n_given: int) -> int:
         return RegressionStage.rows_needed(n_given) if self.residualize else n_given + 4
 
-    def comparer(self, given: Given) -> Comparer:
-        return self._method.comparer(given)
+    def compare_all(self, pairs: list[list[int]], given: Given) -> Iterator[Comparison]:
+        return self._method.compare_all(pairs, given)

@@ -1,18 +1,20 @@
-"""The default method: polynomial features of the regression stage's residuals."""
+"""The default method: tests on the products of two residuals' features."""
 
 import math
+from collections.abc import Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from itertools import chain, groupby, islice
+from typing import Any
 
 import numpy as np
 
+from andrey_ci_rcot.features import Features, features_of
 from andrey_ci_rcot.moments import product_moments, quadratic_tests
-from andrey_core import ByteCache, Comparer, Given, RegressionStage, Status
-from andrey_core.arrays import Floats, Ints, aligned, namespace
-from andrey_core.citest.regression import Fit, inner
-from andrey_core.citest.regression.rows import over_samples
-from andrey_core.jit import plain_kernel
-from andrey_core.ranks import score_table
+from andrey_core import ByteCache, Given, RegressionStage, Status
+from andrey_core.arrays import Floats, Ints
+from andrey_core.citest.regression import inner
+from andrey_core.citest.statistic import Comparison
+from andrey_core.threads import spans
 
 _DECAY = 0.7
 """The weight of each polynomial against the one before."""
@@ -20,21 +22,7 @@ _SHARES = (0.6, 0.3, 0.1)
 """How alpha is shared by the leading products, the higher ones and the moderated ones."""
 _MOST_POLYNOMIALS = 10
 _FEW_MODERATED, _MOST_MODERATED = 15, 64
-
-
-class _Features(NamedTuple):
-    rows: Any
-    """`[feature, sample]`, with all that the conditions explain removed."""
-    polynomial: bool
-    """If so the rows are orthonormal and of rising degree; if not, they are indicators."""
-    variances: Any
-    """For a lumpy column, each row's fitted variance at each sample; else None."""
-    weights: Any
-    moderators: Any
-
-    @property
-    def nbytes(self) -> int:
-        return int(self.rows.nbytes * (1 + (self.variances is not None)) + self.weights.nbytes)
+_Shapes = tuple[tuple[int, bool], tuple[int, bool]]
 
 
 class ResidualMethod:
@@ -51,90 +39,58 @@ class ResidualMethod:
         # short table fresh memory costs a quarter as much as making it.
         one_set = min(50 * stage.table.values.size, 256 << 20)
         room = max(24 << 20, one_set, 700 * stage.table.n_rows)
-        self._kept: ByteCache[_Features] = ByteCache(room)
+        self._kept: ByteCache[Features] = ByteCache(room)
 
-    def comparer(self, given: Given) -> Comparer:
-        """A function from a pair to its statistic and p-value, given this set."""
-        basis = None
+    def compare_all(self, pairs: list[list[int]], given: Given) -> Iterator[Comparison]:
+        """Each pair's statistic and p-value, given this set."""
+        stage, basis = self._stage, None
+        # Several batches of pairs at a time, so that their new columns fill batches too.
+        for part in spans(len(pairs), stage.batch**2):
+            columns = set(chain.from_iterable(pairs[part]))
+            found: dict[int, Any] = {c: self._kept.find((c, given)) for c in columns}
+            new = [column for column in found if found[column] is None]
+            for batch in spans(len(new), stage.batch) if new else ():
+                basis = basis or stage.basis(given)
+                made = features_of(stage.fits(new[batch], basis), self._count)
+                for column, features in zip(new[batch], made):
+                    found[column] = features
+                    if not isinstance(features, Status):
+                        self._kept.keep((column, given), features)
+            for shapes, alike in groupby([(found[x], found[y]) for x, y in pairs[part]], _shapes):
+                while some := list(islice(alike, stage.batch)):
+                    if isinstance(shapes, Status):
+                        yield from [shapes] * len(some)
+                    else:
+                        yield from self._test(some, shapes)
 
-        def features(column: int) -> _Features | Status:
-            nonlocal basis
-            if (found := self._kept.find((column, given))) is None:
-                basis = basis or self._stage.basis(given)
-                fit = self._stage.fit(column, given, basis)
-                if fit.status != Status.EXACT:
-                    return fit.status
-                if not len((found := _features(fit, self._count)).rows):
-                    return Status.DETERMINED
-                self._kept.keep((column, given), found)
-            return found
-
-        def compare(x: int, y: int) -> tuple[float, float] | Status:
-            if isinstance(a := features(x), Status):
-                return a
-            return b if isinstance(b := features(y), Status) else self._test(a, b)
-
-        return compare
-
-    def _test(self, a: _Features, b: _Features) -> tuple[float, float]:
-        shapes = (len(a.rows), a.polynomial), (len(b.rows), b.polynomial)
-        terms, scales, starts, shares = _terms(*shapes, len(a.moderators), self._count)
-        sums, gram = product_moments(a.rows, b.rows, a.moderators, a.weights, terms)
-        if a.variances is not None and b.variances is not None:
-            # Two rare values that never meet leave no trace in their product's own variance.
-            expected = inner(a.variances, b.variances)[terms[:, 0], terms[:, 1]]
-            np.fill_diagonal(gram, np.maximum(gram.diagonal(), expected))
-        statistic, parts = quadratic_tests(sums, gram, scales, starts)
-        least = 1.0
-        for p, share in zip(parts, shares):
-            # Sidak's correction, with weights; exact for independent parts.
-            least = min(least, -math.expm1(math.log1p(-p) / share) if p < 1 else 1.0)
-        return statistic * a.rows.shape[1], least
-
-
-def _features(fit: Fit, count: int) -> _Features:
-    basis, xp, samples = fit.basis, namespace(fit.ranks), len(fit.ranks)
-    if fit.column.categorical:
-        # Halfway to equal variances, so that a rare category neither rules nor vanishes.
-        rows = fit.column.indicators()
-        rows *= (samples * rows.sum(axis=1, keepdims=True)) ** -0.25
-        fit.remove(rows)
-    else:
-        rows = _polynomials(fit.ranks, min(count, fit.column.n_values - 1) if fit.lumpy else count)
-        rows = fit.features(rows)
-    variances = None
-    if fit.lumpy:
-        squares = rows * rows * basis.weights**2
-        noise = squares.copy()
-        fit.remove(noise)
-        variances = xp.maximum(squares - noise, 0) * xp.sqrt(xp.maximum(1 - basis.leverage, 0))
-    return _Features(rows, not fit.column.categorical, variances, basis.weights, basis.moderators)
+    def _test(
+        self, pairs: list[tuple[Features, Features]], shapes: _Shapes
+    ) -> Iterator[Comparison]:
+        firsts, seconds = [a.rows for a, _ in pairs], [b.rows for _, b in pairs]
+        _, _, _, weights, moderators = pairs[0][0]
+        terms, scales, starts, shares = _terms(*shapes, len(moderators), self._count)
+        moments = product_moments(firsts, seconds, moderators, weights, terms)
+        for (a, b), (sums, gram) in zip(pairs, moments):
+            if a.variances is not None and b.variances is not None:
+                # Two rare values that never meet leave no trace in their product's own variance.
+                expected = inner(a.variances, b.variances)[terms[:, 0], terms[:, 1]]
+                np.fill_diagonal(gram, np.maximum(gram.diagonal(), expected))
+            statistic, parts = quadratic_tests(sums, gram, scales, starts)
+            least = 1.0
+            for p, share in zip(parts, shares):
+                # Sidak's correction, with weights; exact for independent parts.
+                least = min(least, -math.expm1(math.log1p(-p) / share) if p < 1 else 1.0)
+            yield statistic * len(weights), least
 
 
-def _polynomials(double_ranks: Any, count: int) -> Any:
-    """The normal score, then powers from 2 up of the rank scaled to [-1, 1]."""
-    xp, samples = namespace(double_ranks), len(double_ranks)
-    rows = aligned((count, samples), xp=xp)
-    if xp is np:
-        over_samples(_powers, samples, double_ranks, score_table(samples), rows)
-    else:
-        rows[0] = xp.asarray(score_table(samples))[double_ranks]
-        rows[1:] = (double_ranks / (samples - 1) - 1) ** xp.arange(2, count + 1)[:, None]
-    return rows
-
-
-@plain_kernel
-def _powers(double_ranks: Ints, scores: Floats, rows: Floats, start: int, stop: int) -> None:
-    ranks, scale = double_ranks[start:stop], 1 / (len(double_ranks) - 1)
-    first = rows[0, start:stop]
-    for n in range(len(ranks)):
-        first[n] = ranks[n] * scale - 1
-    for power in range(1, len(rows)):
-        before, row = rows[power - 1, start:stop], rows[power, start:stop]
-        for n in range(len(ranks)):
-            row[n] = before[n] * first[n]
-    for n in range(len(ranks)):
-        first[n] = scores[np.uintp(ranks[n])]
+def _shapes(pair: tuple[Features | Status, Features | Status]) -> _Shapes | Status:
+    """What decides the products of a pair, or why it has none."""
+    a, b = pair
+    if isinstance(a, Status):
+        return a
+    return (
+        b if isinstance(b, Status) else ((len(a.rows), a.polynomial), (len(b.rows), b.polynomial))
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -104,8 +104,8 @@ class Fits(list[Fit]):
         shared = basis.span, basis.leverage, basis.candidates[:], len(basis.columns) > 1
         _regress_each(residuals, own, shared, self._used, left)
         ranks = ranked(residuals, 1e-9)[1]
-        for fit, *found in zip(self, self._used.tolist(), left.tolist(), ranks):
-            fit._conclude(*found)
+        for fit, used, length, own_ranks in zip(self, self._used.tolist(), left.tolist(), ranks):
+            fit._conclude(used, length, own_ranks)
 
     def features(self, rows: Any, counts: Sequence[int]) -> list[Any]:
         """For each fit, an orthonormal basis of what it leaves of `rows[fit, :count]`, in place.

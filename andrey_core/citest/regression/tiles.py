@@ -6,17 +6,18 @@ multiply-adds share seven loads. At the edges the last row stands in for the mis
 `subtract` and `solve` follow an `inner`, so they go backwards and find its last tiles in cache.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
-from numba import njit
+from numba import typeof
+from numba.core import cgutils, types
+from numba.extending import intrinsic
 
 from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.regression import shapes
 from andrey_core.citest.regression.rows import TILE
-from andrey_core.jit import inline_kernel, kernel, plain_kernel, signed, summing_kernel
+from andrey_core.jit import inline_kernel, kernel, plain_kernel, summing_kernel
 from andrey_core.simd import filled, loader, multiply_add, store, total
 
 _WIDTH = 8 if get_host_cpu_features().get("avx512f") else 4
@@ -163,14 +164,26 @@ def multiply(rows: Floats, by: Floats, out: Floats) -> None:
             out[i, n] = rows[i, n] * by[n]
 
 
-_WHOLE: dict[str, Callable[..., Any]] = {
-    "inner": lambda a, b: inner(a, b, signed(0), a.shape[1]),
-    "subtract": lambda a, weights, b: subtract(a, weights, b, signed(0), a.shape[1]),
-    "solve": lambda a, factor, kept: solve(a, factor, kept, signed(0), a.shape[1]),
-    "add_squares": lambda a, total: add_squares(a, total, signed(0), len(total)),
-}
+def _on_all_samples(spanned: Any) -> Any:
+    """A kernel with its span filled in. As a function, this would add a second to compiling."""
+
+    def resolve(typing: Any, *args: Any) -> Any:
+        given, callee = args, typeof(spanned)
+        full = typing.resolve_function_type(callee, (*given, types.intp, types.intp), {})
+
+        def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
+            values = cgutils.unpack_tuple(builder, packed[0])
+            shape = context.make_array(given[0])(context, builder, values[0]).shape
+            span = context.get_constant(types.intp, 0), builder.extract_value(shape, 1)
+            return context.get_function(callee, full)(builder, (*values, *span))
+
+        return full.return_type(types.StarArgTuple(given)), generate
+
+    return intrinsic(resolve)
+
+
 WHEN_FUSED = {
-    **{name: njit(inline="always")(whole) for name, whole in _WHOLE.items()},
+    **{k.__name__: _on_all_samples(k) for k in (inner, subtract, solve, add_squares)},
     "multiply": multiply,
     "link_splines": shapes.link_kernel,
     "best_step": shapes.step_kernel,

@@ -1,22 +1,34 @@
 """A correlation matrix, and regression on a few of its columns from inside a kernel."""
 
 import math
+from typing import cast
+
+import numpy as np
 
 from andrey_core.arrays import Floats, Ints
 from andrey_core.jit import inline_kernel, signed, unsigned
+from andrey_core.summaries import Summaries
 from andrey_core.threads import spans, thread_map
 
 NEGLIGIBLE = 1e-12
 """A column with less than this share of its variance left is determined by its conditions."""
 
 
-def correlation_of(standardized: Floats) -> Floats:
-    """The correlations of `standardized[column, row]`; 0 throughout for a constant column."""
-    columns, rows = standardized.shape
+def correlation_of(summaries: Summaries) -> Floats:
+    """The correlations of the summarized columns; 0 throughout for a constant column."""
+    columns, rows = summaries.shape
     # The parts depend on the shape alone, so that the number of threads does not change a sum.
     count = min(max(1, columns * columns * rows >> 26), 8 if columns < 300 else 2)
-    parts = spans(rows, -(-rows // count))
-    matrix, *rest = thread_map(lambda part: (block := standardized[:, part]) @ block.T, parts)
+    step = max(1024, (1 << 15) // columns, 4 * columns)  # A narrow block stays in cache.
+
+    def products(part: slice) -> Floats:
+        total = None
+        for start in range(part.start, part.stop, step):
+            block = summaries.block(slice(None), slice(start, min(start + step, part.stop)))
+            total = block @ block.T if total is None else np.add(total, block @ block.T, out=total)
+        return cast(Floats, total)
+
+    matrix, *rest = thread_map(products, spans(rows, -(-rows // count)))
     for other in rest:
         matrix += other
     matrix /= rows

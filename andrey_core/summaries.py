@@ -1,22 +1,26 @@
 """Standardized columns, and the scale-free summaries that ordering and checking read."""
 
 import math
-from typing import NamedTuple
+from functools import cached_property
 
+import attrs
 import numpy as np
 
 from andrey_core.arrays import Floats
-from andrey_core.jit import exact_kernel, summing_kernel
+from andrey_core.jit import exact_kernel, plain_kernel, summing_kernel
 from andrey_core.threads import spans, thread_map
 
+_CELLS_PER_TASK = 300_000
 _MAGNITUDE, _INFINITE = 0x7FFFFFFFFFFFFFFF, 0x7FF0000000000000
 
 
-class Summaries(NamedTuple):
+@attrs.frozen(eq=False, slots=False)
+class Summaries:
     """Figures over each column's observed values. All are zero for a constant column."""
 
-    standardized: Floats
-    """`[column, row]`, with mean 0 and variance 1; a gap is 0."""
+    _values: Floats
+    _scalings: Floats
+    """`[column]`: its scale, origin, mean and shrinkage; see `_centred`."""
     varies: Floats
     skewness: Floats
     kurtosis: Floats
@@ -24,22 +28,48 @@ class Summaries(NamedTuple):
     autocorrelation: Floats
     """Of each row with the next; the only figure that depends on the order of the rows."""
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._values.shape
+
+    @cached_property
+    def standardized(self) -> Floats:
+        """`[column, row]`, with mean 0 and variance 1; a gap is 0."""
+        out, rows = np.empty(self._values.shape), self._values.shape[1]
+
+        def fill(part: slice) -> None:
+            _standardize(self._values[part], self._scalings[part], 0, 1, out[part])
+
+        thread_map(fill, spans(len(out), _CELLS_PER_TASK // max(1, rows)))
+        return out
+
+    def column(self, position: int, step: int = 1) -> Floats:
+        """`standardized[position, ::step]`."""
+        return self.block(slice(position, position + 1), slice(None, None, step))[0]
+
+    def block(self, columns: slice, rows: slice) -> Floats:
+        """`standardized[columns, rows]`, without making or keeping the rest."""
+        values, places = self._values[columns], range(self._values.shape[1])[rows]
+        out = np.empty((len(values), len(places)))
+        _standardize(values, self._scalings[columns], places.start, places.step, out)
+        return out
+
 
 def summarize(values: Floats) -> Summaries:
     """Summarize `values[column, row]`, in which NaN marks a gap."""
-    out, figures = np.empty(values.shape), np.zeros((5, len(values)))
-    parts = spans(len(values), 300_000 // max(1, values.shape[1]))
-    thread_map(lambda part: _standardize(values, part.start, part.stop, out, figures), parts)
-    return Summaries(out, figures[0], figures[1], figures[2], figures[3], figures[4])
+    scalings, figures = np.zeros((len(values), 4)), np.zeros((5, len(values)))
+    parts = spans(len(values), _CELLS_PER_TASK // max(1, values.shape[1]))
+    thread_map(lambda part: _measure(values, part.start, part.stop, scalings, figures), parts)
+    return Summaries(values, scalings, figures[0], figures[1], figures[2], figures[3], figures[4])
 
 
 # The extremes are found as integers in the same order, because those comparisons vectorize. Values
 # are then scaled by a power of two, which is exact, so that no square overflows.
 @summing_kernel
-def _standardize(values: Floats, start: int, stop: int, out: Floats, figures: Floats) -> None:
+def _measure(values: Floats, start: int, stop: int, scalings: Floats, figures: Floats) -> None:
     rows = values.shape[1]
     for column in range(start, stop):
-        v, z = values[column], out[column]
+        v = values[column]
         least, most = np.int64(_MAGNITUDE), np.int64(-_MAGNITUDE)
         for i in range(rows):
             bits = np.float64(v[i]).view(np.int64)
@@ -52,8 +82,6 @@ def _standardize(values: Floats, start: int, stop: int, out: Floats, figures: Fl
         size = max(abs(low), abs(high))
         # A spread of a few units in the last place is rounding, not variation.
         if not high - low > 5e-16 * size:
-            for i in range(rows):
-                z[i] = 0.0
             continue
         scale = math.ldexp(1.0, -max(math.frexp(size)[1], -1000))
         origin = low * scale
@@ -69,11 +97,11 @@ def _standardize(values: Floats, start: int, stop: int, out: Floats, figures: Fl
             fourth += t * t * (t * t)
             deviation += abs(t)
         shrink, lagged = math.sqrt(seen / squares), 0.0
-        z[0] = _centred(v[0], scale, origin, mean) * shrink
         for i in range(rows - 1):
             before, t = _centred(v[i], scale, origin, mean), _centred(v[i + 1], scale, origin, mean)
-            z[i + 1] = t * shrink
             lagged += before * t
+        own = scalings[column]
+        own[0], own[1], own[2], own[3] = scale, origin, mean, shrink
         moments = (
             seen,
             third * shrink**3,
@@ -83,6 +111,15 @@ def _standardize(values: Floats, start: int, stop: int, out: Floats, figures: Fl
         )
         for j, figure in enumerate(moments):
             figures[j, column] = figure / seen
+
+
+@plain_kernel
+def _standardize(values: Floats, scalings: Floats, first: int, step: int, out: Floats) -> None:
+    for column in range(len(out)):
+        v, z, own = values[column, first:], out[column], scalings[column]
+        scale, origin, mean, shrink = own[0], own[1], own[2], own[3]
+        for i in range(len(z)):
+            z[i] = _centred(v[i * step if step > 1 else i], scale, origin, mean) * shrink
 
 
 # The origin must come off before the mean does: their sum would round away a small spread.

@@ -17,6 +17,7 @@ def test_figures_are_those_of_the_observed_values_however_far_from_zero(shift):
     found = summarize(values + shift)
     expected = stats.zscore(values, axis=1, nan_policy="omit")
     np.testing.assert_allclose(found.standardized, np.nan_to_num(expected), atol=1e-12)
+    assert (found.block(slice(1, 3), slice(5, 900, 7)) == found.standardized[1:3, 5:900:7]).all()
     np.testing.assert_allclose(found.skewness, np.nanmean(expected**3, axis=1))
     np.testing.assert_allclose(found.kurtosis, np.nanmean(expected**4, axis=1))
     np.testing.assert_allclose(found.mean_deviation, np.nanmean(np.abs(expected), axis=1))
@@ -28,7 +29,7 @@ def test_constant_and_empty_columns_have_no_figures():
     found = summarize(
         np.array([[3.0, 3, np.nan], [np.nan] * 3, [0.0, -0.0, 0], [0.3, 0.1 * 3, 0.3]])
     )
-    assert not any(figure.any() for figure in found)
+    assert not np.column_stack((found.standardized, found.varies, found.kurtosis)).any()
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -122,18 +122,18 @@ def refuse_copies(test: CITest) -> None:
 
 
 def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
-    columns = (table.scored if ranked else table).summaries.standardized
-    if table.categories:
-        columns = columns.copy()
-        for column in table.categories:
-            columns[column] = _first_appearance(table.values[column])
+    summaries = (table.scored if ranked else table).summaries
     # Copies have equal projections on any direction, up to sign, so only neighbours are compared.
-    # A few of the rows tell most columns apart.
-    sample = columns[:, :: table.n_rows // len(_FEW) + 1]
+    # A few of the rows tell most numeric columns apart.
+    sample = summaries.block(slice(None), slice(None, None, table.n_rows // len(_FEW) + 1))
     rough = (sample @ _FEW[: sample.shape[1]]).tolist()
     rough = sorted([abs(rough[column]) for column in table.varying])
-    if min(map(operator.sub, rough[1:], rough), default=np.inf) >= 2e-6 * sample.shape[1]:
+    nearest = min(map(operator.sub, rough[1:], rough), default=np.inf)
+    if nearest >= 2e-6 * sample.shape[1] and not table.categories:
         return []
+    columns = summaries.block(slice(None), slice(None))
+    for column in table.categories:
+        columns[column] = _first_appearance(table.values[column])
     key = np.abs(columns @ _direction(table.n_rows)) / table.n_rows
     order = np.argsort(key)
     order = order[~table.constant[order]]

@@ -56,7 +56,7 @@ class PartialCorrelationTest(CITest):
     @cached_property
     def correlation(self) -> Floats:
         """The correlation matrix of the transformed columns."""
-        return correlation_of(self.transformed.summaries.standardized)
+        return correlation_of(self.transformed.summaries)
 
     @cached_property
     def ranks(self) -> Ints:

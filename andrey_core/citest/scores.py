@@ -36,7 +36,7 @@ class _GaussianBIC:
         self._blocks = [list(range(a, b)) for a, b in zip(self._starts, self._starts[1:])]
         self._gappy = features.has_gaps[self._starts[:-1]]
         self._any_gaps = bool(self._gappy.any())
-        self._corr = correlation_of(features.summaries.standardized)
+        self._corr = correlation_of(features.summaries)
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         given = [feature for parent in parents for feature in self._blocks[parent]]
@@ -55,7 +55,7 @@ class _GaussianBIC:
         width, rows = values.shape
         out = np.array([-np.inf])
         if rows > 2 * width + 2:
-            corr = correlation_of(summarize(values).standardized)
+            corr = correlation_of(summarize(values))
             local = np.arange(len(family), dtype=np.int32)
             starts = np.array([len(family), width], np.int32)
             _gains(corr, rows, self._penalty, local, n_given, starts, np.zeros(1, np.intp), out)

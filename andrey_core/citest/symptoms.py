@@ -4,6 +4,7 @@ Each looks first at figures that the table already holds, and reads cells only w
 cause, so that clean data costs a few microseconds.
 """
 
+import math
 import re
 
 import numpy as np
@@ -61,25 +62,32 @@ def _distinct(values: Floats) -> int:
 
 def surplus_rows(table: Table, judged: list[int]) -> int:
     """How many rows repeat another in the `judged` columns; 0 if few, or if chance explains it."""
-    rows, standardized = table.n_rows, table.summaries.standardized
+    rows = table.n_rows
     many = max(5, rows // 20)
-    if len(judged) < 2 or rows - _distinct(standardized[judged[0]]) < many:
+    # Rows that differ in a few columns differ.
+    if len(judged) < 2 or rows - _distinct(_row_keys(table, judged[:3])) < many:
         return 0
-    # Equal rows get equal sums, which a matrix product does not promise.
-    keys = np.zeros(rows)
-    for column in judged:
-        keys += np.sin(column + 1.0) * standardized[column]
-    counts = np.unique(keys, return_counts=True)[1]
+    counts = np.unique(_row_keys(table, judged), return_counts=True)[1]
     # One common row, such as all zeros, is a feature of the data.
     if rows - len(counts) - (counts.max() - 1) < many:
         return 0
     # Columns with few values may agree however often; only finer ones are evidence of copying.
     chance = rows * rows / 2
     for column in judged:
-        shares = np.unique(standardized[column], return_counts=True)[1] / rows
+        shares = np.unique(table.values[column], return_counts=True)[1] / rows
         if len(shares) > 2 * _FEW_VALUES:
             chance *= float(shares @ shares)
     return rows - len(counts) if rows - len(counts) > 20 * chance else 0
+
+
+def _row_keys(table: Table, columns: list[int]) -> Floats:
+    # Equal rows get equal sums, which a matrix product does not promise.
+    keys = np.zeros(table.n_rows)
+    for column in columns:
+        own = table.summaries.column(column)
+        own *= math.sin(column + 1.0)
+        keys += own
+    return keys
 
 
 def heavy_tails(table: Table, judged: list[int]) -> list[int]:
@@ -94,5 +102,5 @@ def heavy_tails(table: Table, judged: list[int]) -> list[int]:
         if (abs(skew[column]) > most_skew or tails[column] > most_tails)
         and column not in table.categories
         # A rare category is skewed too, but no transformation would change that.
-        and _distinct(figures.standardized[column, :: max(1, rows // 200)]) > _FEW_VALUES
+        and _distinct(figures.column(column, max(1, rows // 200))) > _FEW_VALUES
     ]

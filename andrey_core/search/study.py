@@ -28,7 +28,7 @@ from andrey_core.table import Label, Table, as_table
 from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
 
 IndepTest = str | CITest | TestFunction | None
-_TOO_SMALL_FOR_BLAS_THREADS, _WORTH_A_THREAD = 5000, 60_000
+_TOO_SMALL_FOR_BLAS_THREADS, _WORTH_A_THREAD = 5000, 200_000
 """Cells of a table."""
 
 

@@ -32,7 +32,7 @@ class Column:
         self._step_weights: dict[int, Any] = {}
         self._rows = rows = table.n_rows
         values = table.values[position]
-        raw = table.summaries.standardized[position]
+        raw = table.summaries.column(position)
         order, ranks = ranked(values)
         sorted_ranks = ranks[order]
         self._rises = np.append(sorted_ranks[1:] != sorted_ranks[:-1], True)

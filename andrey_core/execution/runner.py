@@ -146,10 +146,10 @@ class Runner:
         running = [chunk.future for chunk in pending if not chunk.future.done()]
         in_flight = self.workers.in_flight
         if pending[0].future.done():
-            queries, pair_ids, cursor, future = pending.popleft()
-            self._merge(queries, pair_ids, future.result(), tally)
-            if not cursor[DONE]:
-                self._report(cursor, skips, tally)
+            chunk = pending.popleft()
+            self._merge(chunk.queries, chunk.pair_ids, chunk.future.result(), tally)
+            if not chunk.cursor_after[DONE]:
+                self._report(chunk.cursor_after, skips, tally)
         elif not drain and len(running) < in_flight and len(pending) < 8 * in_flight:
             return False
         else:

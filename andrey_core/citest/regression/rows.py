@@ -187,7 +187,7 @@ def is_rough(magnification: float, samples: int) -> bool:
 
     It shows by swapping the ranks of residuals. With more samples each swap matters less.
     """
-    return magnification > max(5e6, 600 * samples)
+    return magnification > max(5e6, samples**2 / 17)
 
 
 # Rounding in the Gram matrix is magnified by the weights that build a row from those before it.

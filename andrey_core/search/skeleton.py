@@ -74,12 +74,11 @@ def _deepen(
     if families.pool_starts[1] > _SURELY_WITHIN_BUDGET:
         hubs = budget.exceeded(np.bincount(pools.ravel(), minlength=len(study.ranks)) - 1, depth)
     shortcut = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
+    rest = edges if shortcut is None else edges[~shortcut[0]]
+    budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
     if shortcut is None:
-        budget.refuse(hubs and {hub: cause for hub, cause in hubs.items() if hub in edges})
         return separate(study, title, edges, families, depth)
     settled, gone = shortcut
-    rest = edges[~settled]
-    budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
     if len(rest):
         families = Families.between(rest, pools, study.ranks)
         gone[~settled] = ~separate(study, title, rest, families, depth)

@@ -11,11 +11,10 @@ from andrey_core.search.study import Study
 def known_marks(study: Study, edges: Ints, *, hidden_causes: bool) -> Marks:
     """The skeleton with required edges directed and forbidden directions closed off."""
     evidence, known = study.evidence, study.constraints
-    # No test supports these edges, so nothing may rest on them.
-    idle = edges[np.isin(edges, study.constant).any(axis=1)] if study.constant else edges[:0]
+    # No test supports the idle edges, so nothing may rest on them.
+    tested, idle = study.split(edges)
     if evidence.untestable:
         idle = np.vstack((idle, evidence.pairs_with(Outcome.UNTESTABLE)))
-    tested = study.varying(edges)
     marks = Marks(len(study.ranks), tested, idle, hidden_causes=hidden_causes)
     if not known.any:
         return marks

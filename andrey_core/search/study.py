@@ -49,7 +49,14 @@ class Study(NamedTuple):
 
     def varying(self, edges: Ints) -> Ints:
         """The edges between columns that vary."""
-        return edges[~np.isin(edges, self.constant).any(axis=1)] if self.constant else edges
+        return self.split(edges)[0]
+
+    def split(self, edges: Ints) -> tuple[Ints, Ints]:
+        """The edges between columns that vary, and those with a constant end."""
+        if not self.constant:
+            return edges, edges[:0]
+        idle = np.isin(edges, self.constant).any(axis=1)
+        return edges[~idle], edges[idle]
 
     def allows(self, size: int) -> bool:
         """Whether `max_depth` allows this many conditions."""

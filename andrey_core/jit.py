@@ -62,6 +62,11 @@ class _Inlined(Kernel):
     def __call__(self, *args: Any) -> Any:
         return self.py_func(*args)
 
+    @property
+    def targetoptions(self) -> dict[str, Any]:
+        # Numba looks here for whether to paste the function into its caller.
+        return self._options
+
 
 def kernel(function: Callable[P, R]) -> Callable[P, R]:
     """Compile on first use, cache on disk and release the GIL."""
@@ -81,6 +86,11 @@ def inline_kernel(function: Callable[P, R]) -> Callable[P, R]:
 def exact_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """An `inline_kernel` whose arithmetic keeps its order, even inside a `summing_kernel`."""
     return cast(Callable[P, R], _Inlined(function, **_INLINED, fastmath=False))
+
+
+def two_way(function: Callable[P, R]) -> Callable[P, R]:
+    """Plain Python when Python calls it, and part of any `kernel` that calls it."""
+    return cast(Callable[P, R], _Inlined(function, inline="always"))
 
 
 def plain_kernel(function: Callable[P, R]) -> Callable[P, R]:

@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from andrey_core.citest.queries import Queries
 from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import DONE, Skips, first_cursor, next_chunk
 
@@ -14,7 +15,8 @@ def listed(families, n_pairs, n_columns, size, most):
     skips = Skips(np.ones(n_pairs, bool), np.full(n_columns, -1, np.int32), *none)
     cursor, found = first_cursor(size), []
     while not cursor[DONE]:
-        queries, ids = next_chunk(families, skips, cursor, most, most)
+        *fields, ids = next_chunk(families[:], skips[:], cursor, most, most)
+        queries = Queries(*fields)
         for pair, (x, y, *given) in zip(ids.tolist(), queries.columns().tolist()):
             found.append((pair, frozenset((x, y)), frozenset(given)))
     return found

@@ -15,7 +15,7 @@ from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
-from andrey_core.jit import kernel, summing_kernel, unsigned
+from andrey_core.jit import kernel, summing_kernel, two_way, unsigned
 from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
@@ -65,7 +65,11 @@ class PartialCorrelationTest(CITest):
         return rank_by([-strength], self.table.labels)
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
-        return _tested(*self._correlations(queries))
+        basis = self.correlation, self.table.n_rows, erfcx_series()
+        return Answers(*fisher_z(basis, queries.pairs, queries.sets, queries.starts))
+
+    def fisher_z_matrix(self) -> Floats | None:
+        return self.correlation if type(self).answer is PartialCorrelationTest.answer else None
 
     def within_rows(self, table: Table) -> Callable[[Ints, Any], Answers] | None:
         transformed = self.transform(table)
@@ -82,7 +86,7 @@ class PartialCorrelationTest(CITest):
                 matrices, rows.astype(np.int64), local.pairs, local.sets, local.starts, out
             )
             status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
-            return _tested(*out)
+            return Answers(_tails(out[0], out[2], erfcx_series()), status)
 
         return answer
 
@@ -97,7 +101,10 @@ class PartialCorrelationTest(CITest):
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""
-        partial, status, _ = self._correlations(Queries.sharing([(x, y)], given))
+        asked = Queries.sharing([(x, y)], given)
+        partial, status, _ = _partials(
+            self.correlation, self.table.n_rows, asked.pairs, asked.sets, asked.starts
+        )
         if status[0]:
             raise self._untestable(Status.DETERMINED, x, y, given)
         return float(partial[0])
@@ -105,28 +112,41 @@ class PartialCorrelationTest(CITest):
     def score(self, table: Table) -> Score:
         return LinearBIC(self.transformed if table is self.table else self.transform(table))
 
-    def _correlations(self, queries: Queries) -> tuple[Floats, Array, Ints]:
-        """Each query's partial correlation, its status, and the rows less the rank of its set."""
-        count = len(queries.pairs)
-        out = np.empty(count), np.zeros(count, np.uint8), np.empty(count, np.int32)
-        rows = self.table.n_rows
-        _correlate(self.correlation, rows, queries.pairs, queries.sets, queries.starts, out)
-        return out
+
+@two_way
+def fisher_z(
+    basis: tuple[Floats, int, Floats], pairs: Ints, sets: Ints, starts: Ints
+) -> tuple[Floats, Array]:
+    """The fields of `Answers`, from the correlations, the number of rows and `erfcx_series`."""
+    correlation, rows, series = basis
+    partial, status, free_rows = _partials(correlation, rows, pairs, sets, starts)
+    return _tails(partial, free_rows, series), status
 
 
-def _tested(partial: Floats, status: Array, free_rows: Ints) -> Answers:
+@two_way
+def _partials(
+    correlation: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints
+) -> tuple[Floats, Array, Ints]:
+    """Each query's partial correlation, its status, and the rows less the rank of its set."""
+    count = len(pairs)
+    out = np.empty(count), np.empty(count, np.uint8), np.empty(count, np.int32)
+    _correlate(correlation, rows, pairs, sets, starts, out)
+    return out
+
+
+@two_way
+def _tails(partial: Floats, free_rows: Ints, series: Floats) -> Floats:
     """Two-sided normal tails of Fisher's z, as `erfcx(z) * exp(-z**2)`.
 
     erfc itself would take most of a search, as it is computed one value at a time.
     """
     z, p = np.arctanh(partial, partial), np.empty(len(partial))
-    _scaled_tails(z, free_rows, _erfcx_series(), p)
-    p *= np.exp(z, z)
-    return Answers(p, status)
+    _scaled_tails(z, free_rows, series, p)
+    return np.multiply(p, np.exp(z, z), p)
 
 
 @cache
-def _erfcx_series() -> Floats:
+def erfcx_series() -> Floats:
     """erfcx as a polynomial in `(4 - z) / (4 + z)`, good to 1e-12; the highest power is first."""
     series = chebyshev.chebinterpolate(lambda t: erfcx(4 * (1 - t) / (1 + t)) / (1 + t), 19)
     return chebyshev.cheb2poly(series)[::-1].reshape(-1, 4).copy()
@@ -178,7 +198,7 @@ def _correlate(
             for i in range(rank):
                 covariance -= on_x[i] * on_y[i]
             r = covariance / math.sqrt(left_x * left_y)
-            partial[query] = max(-_NEARLY_ONE, min(r, _NEARLY_ONE))
+            status[query], partial[query] = 0, max(-_NEARLY_ONE, min(r, _NEARLY_ONE))
 
 
 @kernel

@@ -1,13 +1,13 @@
 """Pairs to test, and the pools that their conditions come from."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import binom
 
 from andrey_core.arrays import Array, Bools, Ints, differences, filled
-from andrey_core.jit import plain_kernel, unsigned
+from andrey_core.jit import plain_kernel, two_way, unsigned
 
 
 class Families(NamedTuple):
@@ -38,13 +38,7 @@ class Families(NamedTuple):
 
         Columns come in a canonical order, the busiest first, so likely separators are tried early.
         """
-        n = len(ranks)
-        order, place = np.empty(n, np.int32), np.empty(n, np.int32)
-        _busiest_first(edges, ranks, order, place, np.zeros(n + 1, np.int32))
-        pools = asked = _incidence(edges, order, place)
-        if pairs is not edges:
-            asked = _incidence(pairs, order, place)
-        return cls._of(n, order, pools[0], pools[1], *asked)
+        return cls._make(lists_between(pairs, edges, ranks))
 
     @classmethod
     def marginal(cls, allowed: Bools) -> tuple[Ints, "Families"]:
@@ -75,8 +69,7 @@ class Families(NamedTuple):
 
     @classmethod
     def _of(cls, n_columns: int, *lists: Ints) -> "Families":
-        holders = np.zeros((n_columns, len(lists[0]) // 64 + 1), np.uint64)
-        return cls._make((*lists, holders, _hold(lists[1], lists[2], lists[3], holders)))
+        return cls._make(lists + _holders(n_columns, lists[1], lists[2], lists[3]))
 
     def pool_sizes(self) -> Ints:
         """The size of each pool; -1 for a family with no partner."""
@@ -93,6 +86,27 @@ class Families(NamedTuple):
         return len(self.partners) * math.comb(self.widest, size)
 
 
+@two_way
+def lists_between(pairs: Ints, edges: Ints, ranks: Ints) -> tuple[Any, ...]:
+    """The fields of `Families.between`."""
+    n = len(ranks)
+    order, place = np.empty(n, np.int32), np.empty(n, np.int32)
+    _busiest_first(edges, ranks, order, place, np.zeros(n + 1, np.int32))
+    pools = asked = _incidence(edges, order, place)
+    if pairs is not edges:
+        asked = _incidence(pairs, order, place)
+    return (order, pools[0], pools[1]) + asked + _holders(n, pools[0], pools[1], asked[0])
+
+
+@two_way
+def _holders(
+    n_columns: int, pool_starts: Ints, pools: Ints, partner_starts: Ints
+) -> tuple[Array, int]:
+    holders = np.zeros((n_columns, (len(pool_starts) - 1) // 64 + 1), np.uint64)
+    return holders, _hold(pool_starts, pools, partner_starts, holders)
+
+
+@two_way
 def _incidence(pairs: Ints, order: Ints, place: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """For each column in `order`: its start, and its pairs' other ends, numbers and twins."""
     starts, lists = np.zeros(len(order) + 1, np.int32), np.empty((3, 2 * len(pairs)), np.int32)

@@ -115,8 +115,8 @@ class Runner:
                 if pending and self._attend(pending, done or serial, skips, tally):
                     continue
                 enough, most = self._chunk_sizes(ceiling, total - cursor[PASSED] if size else None)
-                queries, pair_ids = next_chunk(families, skips, cursor, enough, most)
-                done = bool(cursor[DONE])
+                *fields, pair_ids = next_chunk(families[:], skips[:], cursor, enough, most)
+                queries, done = Queries(*fields), bool(cursor[DONE])
                 if len(pair_ids):
                     test.warn_if_short(size)
                     if not workers.keeps((done or serial) and not pending):

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.citest.queries import Queries
-from andrey_core.execution.families import Families
-from andrey_core.jit import plain_kernel, unsigned
+from andrey_core.jit import plain_kernel, two_way, unsigned
 
 
 class Skips(NamedTuple):
@@ -27,25 +25,31 @@ DONE, PASSED = 0, 1
 _FAMILY, _HOLDER, _OFFSET, _SUBSET = 2, 3, 4, 5
 
 
+@two_way
 def first_cursor(size: int) -> Ints:
     """The place of the first query with `size` conditions."""
-    return np.array((0, 0, 0, 0, 0, *range(size)), np.int64)
+    cursor = np.zeros(_SUBSET + size, np.int64)
+    for i in range(size):
+        cursor[_SUBSET + i] = i
+    return cursor
 
 
+@two_way
 def next_chunk(
-    families: Families, skips: Skips, cursor: Ints, enough: int, most: int
-) -> tuple[Queries, Ints]:
-    """The queries from `cursor` on, which is advanced, and the number of each one's pair.
+    families: tuple[Any, ...], skips: tuple[Array, ...], cursor: Ints, enough: int, most: int
+) -> tuple[Ints, Ints, Ints, Ints]:
+    """The fields of the `Queries` from `cursor` on, and the number of each one's pair.
 
-    The chunk ends with the first set that brings it to `enough` queries, or at `most`.
+    It takes those of `Families` and `Skips`, and advances the cursor. The chunk ends with the first
+    set that brings it to `enough` queries, or at `most`.
     """
-    size, (n_columns, words) = len(cursor) - _SUBSET, families.holders.shape
+    size, (n_columns, words) = len(cursor) - _SUBSET, families[-2].shape
     pairs, ids = np.empty((most, 2), np.int32), np.empty(most, np.int32)
     sets, starts = np.empty((enough, size), np.int32), np.zeros(enough + 1, np.int32)
-    scratch = np.zeros(n_columns + 1, bool), np.empty(words, np.uint64)
-    groups = _enumerate(families[:], skips[:], cursor, (pairs, ids, sets, starts), scratch)
+    scratch = np.zeros(n_columns + 1, np.bool_), np.empty(words, np.uint64)
+    groups = _enumerate(families, skips, cursor, (pairs, ids, sets, starts), scratch)
     count = starts[groups]
-    return Queries(pairs[:count], sets[:groups], starts[: groups + 1]), ids[:count]
+    return pairs[:count], sets[:groups], starts[: groups + 1], ids[:count]
 
 
 # A set is visited once, from the first family whose pool holds it, and then serves every such

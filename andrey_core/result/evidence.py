@@ -57,6 +57,10 @@ class Evidence:
         sets = (np.zeros(n, np.uint8), np.zeros(n, np.int32), np.empty(0, np.int32))
         return cls(np.zeros(n, np.uint8), filled(n, -1.0), *flags, *sets)
 
+    def by_pair(self) -> tuple[Array, ...]:
+        """The arrays that `record_each` writes."""
+        return self.outcome, self.p, self.separated, self.bound, self.size, self.start
+
     def outcomes(self, pairs: Ints) -> Array:
         return self.outcome[pair_index(pairs)]
 
@@ -74,8 +78,7 @@ class Evidence:
 
     def record(self, pairs: Ints, p: Floats, sets: Ints, bound: Bools, joined: Bools) -> None:
         """Keep each answer that separates its pair, or comes nearer than the one held."""
-        held = (self.outcome, self.p, self.separated, self.bound, self.size, self.start)
-        _record(pairs, p, bound, joined, sets.shape[1], len(self.conditions), held)
+        record_each(pairs, p, bound, joined, sets.shape[1], len(self.conditions), self.by_pair())
         if sets.size:
             self.conditions = np.concatenate((self.conditions, sets.ravel()))
 
@@ -157,7 +160,7 @@ def pairs_at(indices: Ints) -> Ints:
 
 
 @plain_kernel
-def _record(
+def record_each(
     pairs: Ints,
     p: Floats,
     bound: Bools,
@@ -166,6 +169,7 @@ def _record(
     offset: int,
     held: tuple[Array, ...],
 ) -> None:
+    """`Evidence.record`, for sets that will lie in `conditions` from `offset` on."""
     outcome, held_p, separated, held_bound, size, start = held
     for i in range(len(pairs)):
         low, high = min(pairs[i, 0], pairs[i, 1]), np.int64(max(pairs[i, 0], pairs[i, 1]))

@@ -11,6 +11,7 @@ from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import Skips
 from andrey_core.jit import plain_kernel
 from andrey_core.result.evidence import Outcome
+from andrey_core.search import brief
 from andrey_core.search.marks import Claim, Marks, Reason, Triple
 from andrey_core.search.skeleton import Budget, separate
 from andrey_core.search.study import Study
@@ -60,7 +61,7 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
         largest = largest if study.allows(largest) else int(options.max_depth or 0)
         everything = filled(len(pairs), True, bool)
         skips = Skips(everything, study.constraints.tiers, *evidence.blocked(pairs))
-        for size in range(largest + 1):
+        for size in range(brief.first_votes(study, families, skips, votes, largest), largest + 1):
             alpha = None if ranked else options.alpha
             study.runner.sweep(f"Colliders, depth {size}", families, size, skips, votes, alpha)
     _add_recorded(study, votes, families, largest, exact=ranked)

@@ -6,13 +6,13 @@ from functools import cache
 
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Floats, Ints, filled
-from andrey_core.citest.queries import Answers, Queries, Status
+from andrey_core.arrays import Bools, Ints, filled
 from andrey_core.errors import BudgetError
 from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import Skips
-from andrey_core.jit import plain_kernel, unsigned
 from andrey_core.result.evidence import Outcome
+from andrey_core.search import brief
+from andrey_core.search.separations import Separations
 from andrey_core.search.shortcut import settle
 from andrey_core.search.study import Study
 
@@ -20,7 +20,6 @@ EDGE_BUDGET = 1 << 20
 """The most conditioning sets that one end of an edge may supply."""
 _SURELY_WITHIN_BUDGET = EDGE_BUDGET.bit_length() - 1
 """A pool of this size has no more subsets than that."""
-_BOUND = int(Status.BOUND)
 
 
 def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
@@ -29,12 +28,20 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
     Pairs outside `start` are still tested with no conditions, which prunes Possible-D-SEP.
     Edges that were untestable with no conditions are not among them; the evidence has them.
     """
+    if start is None and (begun := brief.first_depths(study, _SURELY_WITHIN_BUDGET)):
+        edges, depth = begun
+        return edges if depth is None else _from_depth(study, edges, edges[:0], depth)
     edges, required = _marginal(study)
     if start is not None:
         kept = start[edges[:, 0], edges[:, 1]]
         study.evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
         edges = edges[kept]
-    sources, budget, depth = study.varying(required), Budget(study), 1
+    return _from_depth(study, edges, required, 1)
+
+
+def _from_depth(study: Study, edges: Ints, required: Ints, depth: int) -> Ints:
+    """The edges that no set of `depth` or more neighbours removes, and the required ones."""
+    sources, budget = study.varying(required), Budget(study)
     while len(edges) and study.allows(depth):
         # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
         pools = np.vstack((edges, sources)) if len(sources) else edges
@@ -96,7 +103,7 @@ def separate(
     wanted: Bools | None = None,
 ) -> Bools:
     """Seek a separating set of `size` for each wanted pair. Returns which are still joined."""
-    tally = _Separation(len(pairs), size, study.options.alpha, wanted)
+    tally = Separations(len(pairs), size, study.options.alpha, wanted)
     if len(pairs):
         skips = Skips(tally.wanted, study.constraints.tiers, *study.evidence.blocked(pairs))
         study.runner.sweep(title, families, size, skips, tally, study.options.alpha)
@@ -148,58 +155,3 @@ def _depths_within_budget(size: int) -> int:
     """For how many depths, from 0, a pool of this size has no more subsets than the budget."""
     costs = itertools.accumulate(math.comb(size, depth) for depth in itertools.count())
     return next(depth for depth, cost in enumerate(costs) if cost > EDGE_BUDGET)
-
-
-class _Separation:
-    """For each pair: the first set that separates it or, failing that, the nearest miss."""
-
-    def __init__(self, count: int, size: int, alpha: float, wanted: Bools | None) -> None:
-        self._alpha = alpha
-        self.wanted = filled(count, True, bool) if wanted is None else wanted.copy()
-        self.state: dict[str, Array] = {
-            "p": filled(count, -1.0),
-            "sets": np.empty((count, size), np.int32),
-            "bound": np.zeros(count, bool),
-            # Each row is a pair's number, a status, and the conditions.
-            "untestable": np.empty((0, size + 2), np.int32),
-        }
-
-    def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
-        state, status = self.state, answers.status
-        found = (self.wanted, state["p"], state["sets"], state["bound"])
-        if _keep(queries.sets, queries.starts, pair_ids, answers.p, status, self._alpha, found):
-            at = status > Status.BOUND
-            rows = np.column_stack((pair_ids[at], status[at], queries.columns()[at, 2:]))
-            state["untestable"] = np.vstack((state["untestable"], rows))
-
-    def note(self) -> str:
-        return f"{np.count_nonzero(self.wanted):,} edges left"
-
-
-# Answers that workers gave for a pair after the one that closed it are dropped, so the outcome
-# is that of asking one query at a time.
-@plain_kernel
-def _keep(
-    sets: Ints,
-    starts: Ints,
-    pair_ids: Ints,
-    p: Floats,
-    status: Array,
-    alpha: float,
-    found: tuple[Array, ...],
-) -> bool:
-    wanted, best_p, best_set, bound = found
-    any_untestable = False
-    for group in range(len(sets)):
-        for query in range(unsigned(starts[group]), unsigned(starts[group + 1])):
-            pair = unsigned(pair_ids[query])
-            if not wanted[pair]:
-                status[query] = 0
-            elif status[query] > _BOUND:
-                any_untestable = True
-            elif p[query] > best_p[pair]:
-                best_p[pair], bound[pair] = p[query], status[query] == _BOUND
-                wanted[pair] = p[query] <= alpha
-                for i in range(sets.shape[1]):
-                    best_set[pair, i] = sets[group, i]
-    return any_untestable

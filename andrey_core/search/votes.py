@@ -1,5 +1,6 @@
 """What the conditioning sets of two columns say of a neighbour that they share."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,13 +35,11 @@ class Votes:
         self.state: dict[str, Array] = {"votes": np.zeros((len(keys), 2, 4))}
 
     def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
-        logs = np.log1p(answers.p / _P_FLOOR)
-        _vote(
-            (queries.sets, queries.starts, pair_ids, answers.p, logs, answers.status),
-            (self._starts, self._by_pair, self._nodes),
-            self._alpha,
-            self.state["votes"],
-        )
+        vote((queries.sets, queries.starts, pair_ids, answers.p, answers.status), *self.ballot())
+
+    def ballot(self) -> tuple[float, tuple[Array, ...]]:
+        """The arguments of `vote` after the chunk."""
+        return self._alpha, (self._starts, self._by_pair, self._nodes, self.state["votes"])
 
     def note(self) -> str:
         return f"{len(self._nodes):,} triples"
@@ -72,13 +71,15 @@ def _group(nodes: Ints, by_pair: Ints, indices: Ints, pairs: Ints, starts: Ints)
 
 
 @plain_kernel
-def _vote(chunk: tuple[Array, ...], layout: tuple[Ints, ...], alpha: float, votes: Floats) -> None:
-    sets, starts, pair_ids, p, logs, status = chunk
-    triple_starts, triples, nodes = layout
+def vote(chunk: tuple[Array, ...], alpha: float, ballot: tuple[Array, ...]) -> None:
+    """Count a chunk's answers."""
+    sets, starts, pair_ids, p, status = chunk
+    triple_starts, triples, nodes, votes = ballot
     for group in range(len(sets)):
         for query in range(starts[group], starts[group + 1]):
             if status[query] > _BOUND:
                 continue
+            log = math.log(1 + p[query] / _P_FLOOR)
             for at in range(triple_starts[pair_ids[query]], triple_starts[pair_ids[query] + 1]):
                 triple, side = triples[at], 0
                 for i in range(sets.shape[1]):
@@ -87,7 +88,7 @@ def _vote(chunk: tuple[Array, ...], layout: tuple[Ints, ...], alpha: float, vote
                 own[_SETS] += 1
                 own[_SEPARATING] += p[query] > alpha
                 own[_BEST] = p[query] if p[query] > own[_BEST] else own[_BEST]
-                own[_LOGS] += logs[query]
+                own[_LOGS] += log
 
 
 @plain_kernel

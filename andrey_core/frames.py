@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -65,11 +65,14 @@ def _transposed(array: Array) -> Floats:
 def _from_frame(data: Any) -> Columns:
     import narwhals as nw
 
-    # Polars allows no repeats, and warns if a lazy frame is asked for its columns.
-    unique = nw.dependencies.is_polars_lazyframe(data)
-    names = () if unique else getattr(data, "column_names", None) or getattr(data, "columns", ())
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"More than one column is named {listing(repeated)}. Rename one.")
+    if nw.dependencies.is_pandas_dataframe(data):
+        labels = _labels(data.columns.tolist())
+        # narwhals would take ten microseconds over the type of each column.
+        kinds = set(data.dtypes.tolist())
+        if labels and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
+            return labels, _transposed(data.to_numpy()), {}
+    elif not nw.dependencies.is_polars_lazyframe(data):  # It warns if asked, and has no repeats.
+        _labels(getattr(data, "column_names", None) or getattr(data, "columns", ()))
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -78,12 +81,20 @@ def _from_frame(data: Any) -> Columns:
             f"The data must be a 2-D array or a data frame; got {type(data).__name__}. "
             "To read a file, use andrey_ci_workbench.read_table."
         )
-    labels = tuple(name.item() if isinstance(name, np.generic) else name for name in frame.columns)
+    labels = _labels(frame.columns)
     if labels and all(dtype.is_numeric() for dtype in frame.schema.values()):
         array = frame.to_numpy()
         if array.dtype.kind in "iuf":
             return labels, _transposed(array), {}
     return _join(labels, [_from_series(series) for series in frame.iter_columns()])
+
+
+def _labels(names: Iterable[Any]) -> tuple[Hashable, ...]:
+    labels = tuple([name.item() if isinstance(name, np.generic) else name for name in names])
+    if len(set(labels)) < len(labels):
+        repeated = [name for name, count in Counter(labels).items() if count > 1]
+        raise InputError(f"More than one column is named {listing(repeated)}. Rename one.")
+    return labels
 
 
 def _from_series(series: Any) -> _Column:

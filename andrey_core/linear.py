@@ -25,7 +25,8 @@ def correlation_of(summaries: Summaries) -> Floats:
         total = None
         for start in range(part.start, part.stop, step):
             block = summaries.block(slice(None), slice(start, min(start + step, part.stop)))
-            total = block @ block.T if total is None else np.add(total, block @ block.T, out=total)
+            product = block.dot(block.T)
+            total = product if total is None else np.add(total, product, out=product)
         return cast(Floats, total)
 
     matrix, *rest = thread_map(products, spans(rows, -(-rows // count)))

@@ -12,11 +12,16 @@ from andrey_core.threads import spans, thread_map
 
 _CELLS_PER_TASK = 300_000
 _MAGNITUDE, _INFINITE = 0x7FFFFFFFFFFFFFFF, 0x7FF0000000000000
+_SCATTER = 0x9E3779B1
+"""2**32 over the golden ratio. Its multiples, cut to 32 bits, spread evenly."""
 
 
 @attrs.frozen(eq=False, slots=False)
 class Summaries:
-    """Figures over each column's observed values. All are zero for a constant column."""
+    """Figures over each column's observed values. All are zero for a constant column.
+
+    Only the last two depend on the order of the rows.
+    """
 
     _values: Floats
     _scalings: Floats
@@ -26,7 +31,9 @@ class Summaries:
     kurtosis: Floats
     mean_deviation: Floats
     autocorrelation: Floats
-    """Of each row with the next; the only figure that depends on the order of the rows."""
+    """Of each row with the next."""
+    signature: Floats
+    """The size of a fixed, irregular contrast of the rows. Copies of a column share it."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -57,10 +64,10 @@ class Summaries:
 
 def summarize(values: Floats) -> Summaries:
     """Summarize `values[column, row]`, in which NaN marks a gap."""
-    scalings, figures = np.zeros((len(values), 4)), np.zeros((5, len(values)))
+    scalings, figures = np.zeros((len(values), 4)), np.zeros((6, len(values)))
     parts = spans(len(values), _CELLS_PER_TASK // max(1, values.shape[1]))
     thread_map(lambda part: _measure(values, part.start, part.stop, scalings, figures), parts)
-    return Summaries(values, scalings, figures[0], figures[1], figures[2], figures[3], figures[4])
+    return Summaries(values, scalings, *map(figures.__getitem__, range(6)))
 
 
 # The extremes are found as integers in the same order, because those comparisons vectorize. Values
@@ -96,10 +103,11 @@ def _measure(values: Floats, start: int, stop: int, scalings: Floats, figures: F
             third += t * t * t
             fourth += t * t * (t * t)
             deviation += abs(t)
-        shrink, lagged = math.sqrt(seen / squares), 0.0
+        shrink, lagged, contrast = math.sqrt(seen / squares), 0.0, 0.0
         for i in range(rows - 1):
             before, t = _centred(v[i], scale, origin, mean), _centred(v[i + 1], scale, origin, mean)
             lagged += before * t
+            contrast += t * np.int32(i * i * i * _SCATTER)
         own = scalings[column]
         own[0], own[1], own[2], own[3] = scale, origin, mean, shrink
         moments = (
@@ -108,6 +116,7 @@ def _measure(values: Floats, start: int, stop: int, scalings: Floats, figures: F
             fourth * shrink**4,
             deviation * shrink,
             lagged * shrink**2,
+            abs(contrast) * shrink * 2.0**-31,
         )
         for j, figure in enumerate(moments):
             figures[j, column] = figure / seen

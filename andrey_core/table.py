@@ -34,6 +34,8 @@ class Table:
     """For the position of each categorical column, the labels that its codes stand for."""
     complete: bool = attrs.field()
     """Whether no cell is missing."""
+    n_rows: int = attrs.field(init=False)
+    n_columns: int = attrs.field(init=False)
 
     @complete.default
     def _is_complete(self) -> bool:
@@ -41,20 +43,13 @@ class Table:
 
     def __attrs_post_init__(self) -> None:
         self.values.setflags(write=False)
+        vars(self).update(n_rows=self.values.shape[1], n_columns=len(self.labels))
 
     def __repr__(self) -> str:
         return f"Table({self.n_rows} rows; columns {listing(self.labels)})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Table, (self.labels, self.values, self.categories)
-
-    @property
-    def n_rows(self) -> int:
-        return self.values.shape[1]
-
-    @property
-    def n_columns(self) -> int:
-        return len(self.labels)
 
     @cached_property
     def summaries(self) -> Summaries:

@@ -1,16 +1,18 @@
 """Cheap checks of a table, made before every search."""
 
-import operator
-
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Floats, differences
+from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.symptoms import heavy_tails, identifiers, surplus_rows
 from andrey_core.errors import InputError, listing
 from andrey_core.linear import NEGLIGIBLE
+from andrey_core.summaries import summarize
 from andrey_core.table import Label, Table
+
+_AS_COPIES_DIFFER = 2e-6
+"""Standardized columns that correlate within `NEGLIGIBLE` of 1 are nearer than this, on average."""
 
 
 @attrs.frozen
@@ -122,27 +124,27 @@ def refuse_copies(test: CITest) -> None:
 
 
 def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
-    summaries = (table.scored if ranked else table).summaries
-    # Copies have equal projections on any direction, up to sign, so only neighbours are compared.
-    # A few of the rows tell most numeric columns apart.
-    sample = summaries.block(slice(None), slice(None, None, table.n_rows // len(_FEW) + 1))
-    rough = (sample @ _FEW[: sample.shape[1]]).tolist()
-    rough = sorted([abs(rough[column]) for column in table.varying])
-    nearest = min(map(operator.sub, rough[1:], rough), default=np.inf)
-    if nearest >= 2e-6 * sample.shape[1] and not table.categories:
-        return []
-    columns = summaries.block(slice(None), slice(None))
-    for column in table.categories:
-        columns[column] = _first_appearance(table.values[column])
-    key = np.abs(columns @ _direction(table.n_rows)) / table.n_rows
-    order = np.argsort(key)
-    order = order[~table.constant[order]]
+    """A finding for each column that repeats another, up to units or, if `ranked`, order."""
+    source = table.scored if ranked else table
+    figures = source.summaries
+    if table.categories:
+        values = source.values.copy()
+        for column in table.categories:
+            values[column] = _first_appearance(table.values[column])
+        figures = summarize(values)
+    # Copies have equal figures, so only neighbours in the order of one figure are compared.
+    keys, lagged = figures.signature.tolist(), figures.autocorrelation
+    order = sorted(table.varying, key=keys.__getitem__)
     found, copies = [], set()
-    for i in np.flatnonzero(differences(key[order]) < 2e-6).tolist():
-        for b in order[i + 1 : np.searchsorted(key[order], key[order[i]] + 2e-6)].tolist():
-            if b not in copies and _is_copy(columns[order[i]], columns[b]):
+    for i, a in enumerate(order):
+        for j in range(i + 1, len(order)):
+            if keys[b := order[j]] - keys[a] >= _AS_COPIES_DIFFER:
+                break
+            if b in copies or abs(lagged[a] - lagged[b]) >= 2 * _AS_COPIES_DIFFER:
+                continue
+            if _is_copy(figures.column(a), figures.column(b)):
                 copies.add(b)
-                first, second = names = table.names(sorted((order[i], b)))
+                first, second = names = table.names(sorted((a, b)))
                 message = (
                     f"{first!r} and {second!r} are copies of one measure, and a copy hides every "
                     "edge of its twin. Drop one of them."
@@ -151,18 +153,10 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
     return found
 
 
-def _direction(rows: int) -> Floats:
-    return np.sin(np.arange(rows) ** 2 % 100_003)
-
-
-_FEW = _direction(1000)
-
-
-def _first_appearance(codes: Floats) -> Floats:
-    """Standardized codes that two columns share if they split the rows alike."""
+def _first_appearance(codes: Floats) -> Ints:
+    """Codes that two columns share if they split the rows alike."""
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    order = np.argsort(np.argsort(first))[inverse]
-    return (order - order.mean()) / (order.std() or 1)
+    return np.argsort(np.argsort(first))[inverse]
 
 
 def _is_copy(a: Floats, b: Floats) -> bool:

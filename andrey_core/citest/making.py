@@ -22,7 +22,9 @@ def make_test(name: str, data: Any, *, missing: str = "error", **options: Any) -
     require_choice("missing", missing, MISSING)
     factory = find_test(name).factory
     valid = option_defaults(factory)
-    seed = resolve_seed(options.pop("seed", None))
+    seed = options.pop("seed", None)
+    if seed is not None or "seed" in valid:
+        seed = resolve_seed(seed)
     require_known(f"The test {name}", options, valid)
     if "seed" in valid:
         options["seed"] = seed

@@ -9,7 +9,7 @@ import re
 
 import numpy as np
 
-from andrey_core.arrays import Floats, differences
+from andrey_core.arrays import Floats
 from andrey_core.table import Table
 
 _LEAST_ROWS = 12
@@ -57,15 +57,19 @@ def _is_dense(values: Floats, spread: int) -> bool:
 
 
 def _distinct(values: Floats) -> int:
-    return 1 + int(np.count_nonzero(differences(np.sort(values))))
+    ordered = values.copy()
+    ordered.sort()
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def surplus_rows(table: Table, judged: list[int]) -> int:
     """How many rows repeat another in the `judged` columns; 0 if few, or if chance explains it."""
     rows = table.n_rows
     many = max(5, rows // 20)
-    # Rows that differ in a few columns differ.
-    if len(judged) < 2 or rows - _distinct(_row_keys(table, judged[:3])) < many:
+    # Rows that differ in one column, or in a few, differ.
+    if len(judged) < 2 or (table.complete and rows - _distinct(table.values[judged[0]]) < many):
+        return 0
+    if rows - _distinct(_row_keys(table, judged[:3])) < many:
         return 0
     counts = np.unique(_row_keys(table, judged), return_counts=True)[1]
     # One common row, such as all zeros, is a feature of the data.

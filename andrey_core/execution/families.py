@@ -95,7 +95,7 @@ def lists_between(pairs: Ints, edges: Ints, ranks: Ints) -> tuple[Any, ...]:
     pools = asked = _incidence(edges, order, place)
     if pairs is not edges:
         asked = _incidence(pairs, order, place)
-    return (order, pools[0], pools[1]) + asked + _holders(n, pools[0], pools[1], asked[0])
+    return (order, pools[0], pools[1], *asked, *_holders(n, pools[0], pools[1], asked[0]))
 
 
 @two_way

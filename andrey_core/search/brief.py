@@ -102,7 +102,7 @@ def _deepen(
         p, sets = np.empty(count), np.empty((count, depth), np.int32)
         for edge in range(count):
             joined[edge], bound[edge], p[edge] = True, False, -1.0
-        whole, chunk = _answered(basis, families, (joined,) + skips, depth)
+        whole, chunk = _answered(basis, families, (joined, *skips), depth)
         if not whole or keep_best(chunk, alpha, (joined, p, sets, bound)):
             return count, used, depth, False
         record_each(edges, p, bound, joined, depth, used, held)

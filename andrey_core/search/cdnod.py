@@ -37,7 +37,7 @@ def cdnod(
         raise InputError("cdnod needs context=, the label of a column of sites or times.")
     column = table.position(context)
     context = table.labels[column]
-    checked = attrs.evolve(checked, knowledge=_with_no_parents(checked.knowledge, table, context))
+    checked = checked._replace(knowledge=_with_no_parents(checked.knowledge, table, context))
     tested = _as_the_test_takes(table, column, indep_test)
     extra = {"context": context}
     with open_study(

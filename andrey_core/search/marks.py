@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from andrey_core.arrays import Ints
-from andrey_core.graph.graph import ARROW, CIRCLE, TAIL, Graph, edge_text
+from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
 from andrey_core.result.reasons import Conflict, Reason
 from andrey_core.table import Label, label_key
 
@@ -14,6 +14,8 @@ __all__ = ["Claim", "Marks", "Reason", "Triple"]
 Triple = tuple[int, int, int]
 Setting = tuple[int, int, str]
 """`(a, b, mark)`: the mark at b on the edge between a and b."""
+_PAG_TEXTS = {marks: text for text, marks in MARKS.items()}
+_CPDAG_TEXTS = {marks: text.replace(CIRCLE, TAIL) for text, marks in MARKS.items()}
 
 
 class Claim(NamedTuple):
@@ -37,7 +39,7 @@ class Marks:
         for a, b in idle.tolist():
             self.at[a][b] = self.at[b][a] = CIRCLE
         self.children: list[set[int]] = [set() for _ in range(n_nodes)]
-        self._parents: list[set[int]] = [set() for _ in range(n_nodes)]
+        self.parents: list[set[int]] = [set() for _ in range(n_nodes)]
         self.unsure: set[Triple] = set()
         """Unshielded triples, with a < c, that are not known to be non-colliders."""
         self.reasons: dict[tuple[int, int], Reason] = {}
@@ -100,7 +102,7 @@ class Marks:
                 del self.reasons[a, b]
             for a, b in arcs:
                 self.children[a].remove(b)
-                self._parents[b].remove(a)
+                self.parents[b].remove(a)
             blamed = {end for a, b in cyclic for end in ((a, b), (b, a))}.intersection(fresh)
             fresh, _ = self._set(self._refuse(live, blamed, "cycle"))
         self.changed.update(*fresh)
@@ -114,10 +116,10 @@ class Marks:
 
     def reaches(self, source: int, target: int) -> bool:
         """Whether a directed path leads from `source` to `target`."""
-        if not (self.children[source] and self._parents[target]):
+        if not (self.children[source] and self.parents[target]):
             return False
         # From both ends, always extending the narrower front.
-        front, back = ({source}, {source}, self.children), ({target}, {target}, self._parents)
+        front, back = ({source}, {source}, self.children), ({target}, {target}, self.parents)
         while front[0] and back[0]:
             if len(front[0]) > len(back[0]):
                 front, back = back, front
@@ -130,9 +132,9 @@ class Marks:
         return False
 
     def graph(self, labels: Sequence[Label]) -> Graph:
-        at, undecided = self.at, CIRCLE if self.hidden_causes else TAIL
+        at, texts = self.at, _PAG_TEXTS if self.hidden_causes else _CPDAG_TEXTS
         edges = [
-            (labels[a], edge_text(at[b][a], mark).replace(CIRCLE, undecided), labels[b])
+            (labels[a], texts[at[b][a], mark], labels[b])
             for a, around in enumerate(at)
             for b, mark in around.items()
             if a < b
@@ -178,6 +180,6 @@ class Marks:
                     if at[b][a] not in (CIRCLE, mark):
                         tail, head = (a, b) if mark == ARROW else (b, a)
                         self.children[tail].add(head)
-                        self._parents[head].add(tail)
+                        self.parents[head].add(tail)
                         arcs.append((tail, head))
         return fresh, arcs

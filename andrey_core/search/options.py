@@ -3,9 +3,7 @@
 import os
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, TypedDict
-
-import attrs
+from typing import Any, NamedTuple, TypedDict
 
 from andrey_core.citest.making import MISSING
 from andrey_core.errors import InputError, require_choice, require_int, require_known
@@ -32,8 +30,7 @@ class SearchOptions(TypedDict, total=False):
     client: Any
 
 
-@attrs.frozen
-class Options:
+class Options(NamedTuple):
     """Checked options."""
 
     alpha: float = 0.05
@@ -53,9 +50,11 @@ class Options:
     def of(cls, search: str, given: Mapping[str, Any]) -> "Options":
         """Check the keyword arguments of the search with this name."""
         require_known(search, given, SearchOptions.__annotations__)
-        return cls(**given)
+        options = cls(**given)
+        options._check()
+        return options
 
-    def __attrs_post_init__(self) -> None:
+    def _check(self) -> None:
         if not isinstance(self.alpha, (float, Real)) or not 0 < self.alpha < 1:
             raise InputError(f"alpha must be a number between 0 and 1; got {self.alpha!r}.")
         if self.max_depth is not None:

@@ -105,8 +105,7 @@ def open_study(
             runner = Runner(test, Progress(options.progress))
             try:
                 _connect(runner, options, made)
-                constant = table.constant.nonzero()[0].tolist() if test.reads_table else []
-                held = runner, Evidence.blank(table.n_columns), constant, made, findings
+                held = runner, Evidence.blank(table.n_columns), _constant(test), made, findings
                 yield Study(test, table, test.ranks, options, constraints, *held)
             finally:
                 runner.close()
@@ -117,6 +116,13 @@ def _constraints(options: Options, table: Table, hidden_causes: bool) -> Constra
         return Constraints.none(table.n_columns)
     constraints = options.knowledge.on(table)
     return constraints if hidden_causes else constraints.without_hidden_causes()
+
+
+def _constant(test: CITest) -> list[int]:
+    table = test.table
+    if not test.reads_table or len(table.varying) == table.n_columns:
+        return []
+    return table.constant.nonzero()[0].tolist()
 
 
 def _check(test: CITest, alpha: float, context: Label | None) -> tuple[Finding, ...]:

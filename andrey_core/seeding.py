@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints, differences
+from andrey_core.arrays import Ints, differences
 from andrey_core.errors import require_int
 from andrey_core.table import Label, Table, as_table, label_key
 
@@ -37,16 +37,17 @@ def tie_ranks(data: Any) -> Ints:
     table = as_table(data)
     figures = table.summaries
     # Constant columns come last, so that adding one moves no other column's random streams.
-    keys = (-figures.varies, figures.skewness, figures.kurtosis, figures.mean_deviation)
+    last = [-varies for varies in figures.varies]
+    keys = (last, figures.skewness, figures.kurtosis, figures.mean_deviation)
     return rank_by(keys, table.labels)
 
 
-def rank_by(keys: Sequence[Floats], labels: Sequence[Label]) -> Ints:
+def rank_by(keys: Sequence[Sequence[float]], labels: Sequence[Label]) -> Ints:
     """Rank by each key in turn, counting values within rounding as equal, and last by label."""
     order = list(range(len(labels)))
     tied = [(0, len(order))]
-    for key in keys:
-        values, runs, tied = key.tolist(), tied, []
+    for values in keys:
+        runs, tied = tied, []
         for start, stop in runs:
             order[start:stop] = sorted(order[start:stop], key=values.__getitem__)
             for i in range(start + 1, stop):

@@ -26,13 +26,13 @@ class Summaries:
     _values: Floats
     _scalings: Floats
     """`[column]`: its scale, origin, mean and shrinkage; see `_centred`."""
-    varies: Floats
-    skewness: Floats
-    kurtosis: Floats
-    mean_deviation: Floats
-    autocorrelation: Floats
+    varies: list[float]
+    skewness: list[float]
+    kurtosis: list[float]
+    mean_deviation: list[float]
+    autocorrelation: list[float]
     """Of each row with the next."""
-    signature: Floats
+    signature: list[float]
     """The size of a fixed, irregular contrast of the rows. Copies of a column share it."""
 
     @property
@@ -61,13 +61,19 @@ class Summaries:
         _standardize(values, self._scalings[columns], places.start, places.step, out)
         return out
 
+    def mean_products(self) -> Floats:
+        """`standardized @ standardized.T / rows`. It is quicker than BLAS only on a small table."""
+        out = np.empty((len(self._values), len(self._values)))
+        _multiply(self._values, self._scalings, out)
+        return out
+
 
 def summarize(values: Floats) -> Summaries:
     """Summarize `values[column, row]`, in which NaN marks a gap."""
     scalings, figures = np.zeros((len(values), 4)), np.zeros((6, len(values)))
     parts = spans(len(values), _CELLS_PER_TASK // max(1, values.shape[1]))
     thread_map(lambda part: _measure(values, part.start, part.stop, scalings, figures), parts)
-    return Summaries(values, scalings, *map(figures.__getitem__, range(6)))
+    return Summaries(values, scalings, *figures.tolist())
 
 
 # The extremes are found as integers in the same order, because those comparisons vectorize. Values
@@ -129,6 +135,16 @@ def _standardize(values: Floats, scalings: Floats, first: int, step: int, out: F
         scale, origin, mean, shrink = own[0], own[1], own[2], own[3]
         for i in range(len(z)):
             z[i] = _centred(v[i * step if step > 1 else i], scale, origin, mean) * shrink
+
+
+@summing_kernel
+def _multiply(values: Floats, scalings: Floats, out: Floats) -> None:
+    for a in range(len(values)):
+        for b in range(a + 1):
+            u, v, s, t, total = values[a], values[b], scalings[a], scalings[b], 0.0
+            for i in range(len(u)):
+                total += _centred(u[i], s[0], s[1], s[2]) * _centred(v[i], t[0], t[1], t[2])
+            out[a, b] = out[b, a] = total * s[3] * t[3] / len(u)
 
 
 # The origin must come off before the mean does: their sum would round away a small spread.

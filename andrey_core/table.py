@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import attrs
@@ -63,12 +64,12 @@ class Table:
     @cached_property
     def constant(self) -> Bools:
         """Which columns have fewer than two distinct observed values."""
-        return self.summaries.varies == 0
+        return np.equal(self.summaries.varies, 0)
 
     @cached_property
     def varying(self) -> list[int]:
         """The positions of the columns that are not `constant`."""
-        return self.summaries.varies.nonzero()[0].tolist()
+        return list(compress(range(self.n_columns), self.summaries.varies))
 
     @cached_property
     def has_gaps(self) -> Bools:

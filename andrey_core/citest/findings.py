@@ -53,7 +53,7 @@ def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[
 
 
 def _finding(kind: str, names: tuple[Label, ...], text: str) -> list[Finding]:
-    return [Finding(kind, names, f"{listing(names)}: {text}")] if names else []
+    return [Finding(kind, names, f"{listing(names)}: {text}")]
 
 
 def missing_cells(table: Table) -> list[Finding]:
@@ -84,7 +84,7 @@ def duplicated_rows(table: Table, judged: list[int]) -> list[Finding]:
 
 
 def autocorrelated_columns(table: Table, judged: list[int]) -> list[Finding]:
-    lagged = table.summaries.autocorrelation.tolist()
+    lagged = table.summaries.autocorrelation
     # Between independent rows its standard error is 1 / sqrt(rows).
     most = max(0.5, 5 / table.n_rows**0.5)
     strong = [column for column in judged if abs(lagged[column]) > most]
@@ -102,11 +102,13 @@ def autocorrelated_columns(table: Table, judged: list[int]) -> list[Finding]:
 
 
 def heavy_tailed_columns(table: Table, judged: list[int]) -> list[Finding]:
+    if not (heavy := heavy_tails(table, judged)):
+        return []
     text = (
         "strongly skewed, or with outliers, which makes a linear Gaussian test keep false edges. "
         "Use a test on ranks, such as normal_scores, or transform these columns."
     )
-    return _finding("skew", table.names(heavy_tails(table, judged)), text)
+    return _finding("skew", table.names(heavy), text)
 
 
 def constant_columns(table: Table) -> list[Finding]:
@@ -133,7 +135,7 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
             values[column] = _first_appearance(table.values[column])
         figures = summarize(values)
     # Copies have equal figures, so only neighbours in the order of one figure are compared.
-    keys, lagged = figures.signature.tolist(), figures.autocorrelation
+    keys, lagged = figures.signature, figures.autocorrelation
     order = sorted(table.varying, key=keys.__getitem__)
     found, copies = [], set()
     for i, a in enumerate(order):

@@ -61,8 +61,8 @@ class PartialCorrelationTest(CITest):
     @cached_property
     def ranks(self) -> Ints:
         # From the correlations, so that a search shares every invariance of the transform.
-        strength = np.vecdot(self.correlation, self.correlation)
-        return rank_by([-strength], self.table.labels)
+        strengths = np.vecdot(self.correlation, self.correlation).tolist()
+        return rank_by([[-strength for strength in strengths]], self.table.labels)
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         basis = self.correlation, self.table.n_rows, erfcx_series()

@@ -99,7 +99,7 @@ def heavy_tails(table: Table, judged: list[int]) -> list[int]:
     rows, figures = table.n_rows, table.summaries
     # For Gaussian columns the standard errors are sqrt(6 / rows) and sqrt(24 / rows).
     most_skew, most_tails = max(1.5, 6 * (6 / rows) ** 0.5), 3 + max(5, 12 * (24 / rows) ** 0.5)
-    skew, tails = figures.skewness.tolist(), figures.kurtosis.tolist()
+    skew, tails = figures.skewness, figures.kurtosis
     return [
         column
         for column in judged

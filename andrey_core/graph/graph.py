@@ -36,16 +36,16 @@ def _labels(nodes: Iterable[Label]) -> tuple[Label, ...]:
 def _tidy(edges: Iterable[Edge]) -> tuple[Edge, ...]:
     """One spelling and one order, neither of which depends on the order of the columns."""
     edges = list(edges)
-    labels = sorted({label for a, _, b in edges for label in (a, b)}, key=label_key)
-    place, tidy = dict(zip(labels, range(len(labels)))), []
+    labels = sorted({edge[0] for edge in edges} | {edge[2] for edge in edges}, key=label_key)
+    place, tidy = {label: i for i, label in enumerate(labels)}, []
     for a, text, b in edges:
         if text not in MARKS:
             raise InputError(f"{text!r} is not an edge. Edges: {listing(_WRITTEN)}.")
         if (mirror := _MIRROR[text]) in _WRITTEN and (mirror != text or place[b] < place[a]):
             a, text, b = b, mirror, a
-        tidy.append((a, text, b))
-    tidy.sort(key=lambda edge: place[edge[0]] * len(place) + place[edge[2]])
-    return tuple(tidy)
+        tidy.append((place[a], place[b], text))
+    tidy.sort()
+    return tuple([(labels[i], text, labels[j]) for i, j, text in tidy])
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)

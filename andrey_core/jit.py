@@ -4,6 +4,7 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, update_wrapper
+from operator import attrgetter
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -53,14 +54,13 @@ class Kernel:
         # Numba asks for this when one kernel calls another.
         return self.compiled._numba_type_
 
-    def __call__(self, *args: Any) -> Any:
-        return self.compiled(*args)
+    # A method would put a Python call before each of the kernel's.
+    __call__ = property(attrgetter("compiled"))
 
 
 class _Inlined(Kernel):
     # It is compiled with no way in from Python, which is a third of the work.
-    def __call__(self, *args: Any) -> Any:
-        return self.py_func(*args)
+    __call__ = property(attrgetter("py_func"))
 
     @property
     def targetoptions(self) -> dict[str, Any]:

@@ -1,5 +1,8 @@
 """Brief stages, which one kernel takes in a row, against the same stages through the runner."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 
@@ -91,3 +94,20 @@ def test_a_hub_is_refused_with_the_same_advice():
             ac.pc(data, test)
         messages.append(str(caught.value))
     assert messages[0] == messages[1]
+
+
+@pytest.mark.parametrize("search", [ac.pc, ac.fci])
+def test_a_checkpoint_of_every_stage_resumes_past_the_brief_ones(search, tmp_path, monkeypatch):
+    data, path = simulate_graph(20, 2000, 4, np.random.default_rng(2))[0], tmp_path / "run.db"
+    for most in (10, 5, 3, 1):
+        path.unlink(missing_ok=True)
+        with monkeypatch.context() as patch:
+            patch.setattr(brief, "_WIDEST", 0)
+            whole = search(data, "fisherz", checkpoint=path)
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("DELETE FROM state WHERE stage > ?", (most,))
+        with monkeypatch.context() as patch:
+            patch.setattr(brief, "_DEEPEST", 1)
+            resumed = search(data, "fisherz", checkpoint=path)
+        assert (resumed.graph, resumed.conflicts) == (whole.graph, whole.conflicts)
+        np.testing.assert_allclose(resumed.evidence.p, whole.evidence.p, rtol=1e-10)

@@ -15,7 +15,7 @@ from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
-from andrey_core.jit import kernel, summing_kernel, two_way, unsigned
+from andrey_core.jit import inline_kernel, kernel, summing_kernel, two_way, unsigned
 from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
@@ -65,8 +65,7 @@ class PartialCorrelationTest(CITest):
         return rank_by([[-strength for strength in strengths]], self.table.labels)
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
-        basis = self.correlation, self.table.n_rows, erfcx_series()
-        return Answers(*fisher_z(basis, queries.pairs, queries.sets, queries.starts))
+        return _tested(*self._partials(queries))
 
     def fisher_z_matrix(self) -> Floats | None:
         return self.correlation if type(self).answer is PartialCorrelationTest.answer else None
@@ -86,7 +85,7 @@ class PartialCorrelationTest(CITest):
                 matrices, rows.astype(np.int64), local.pairs, local.sets, local.starts, out
             )
             status[np.isnan(matrices).any(axis=(1, 2))] = Status.CONSTANT
-            return Answers(_tails(out[0], out[2], erfcx_series()), status)
+            return _tested(*out)
 
         return answer
 
@@ -101,10 +100,7 @@ class PartialCorrelationTest(CITest):
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""
-        asked = Queries.sharing([(x, y)], given)
-        partial, status, _ = _partials(
-            self.correlation, self.table.n_rows, asked.pairs, asked.sets, asked.starts
-        )
+        partial, status, _ = self._partials(Queries.sharing([(x, y)], given))
         if status[0]:
             raise self._untestable(Status.DETERMINED, x, y, given)
         return float(partial[0])
@@ -112,15 +108,21 @@ class PartialCorrelationTest(CITest):
     def score(self, table: Table) -> Score:
         return LinearBIC(self.transformed if table is self.table else self.transform(table))
 
+    def _partials(self, queries: Queries) -> tuple[Floats, Array, Ints]:
+        rows = self.table.n_rows
+        return _partials(self.correlation, rows, queries.pairs, queries.sets, queries.starts)
+
 
 @two_way
 def fisher_z(
-    basis: tuple[Floats, int, Floats], pairs: Ints, sets: Ints, starts: Ints
+    correlation: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints
 ) -> tuple[Floats, Array]:
-    """The fields of `Answers`, from the correlations, the number of rows and `erfcx_series`."""
-    correlation, rows, series = basis
-    partial, status, free_rows = _partials(correlation, rows, pairs, sets, starts)
-    return _tails(partial, free_rows, series), status
+    """The fields of `Answers` to a few queries, from inside a kernel."""
+    p, status, free_rows = _partials(correlation, rows, pairs, sets, starts)
+    for i in range(len(p)):
+        size = _scaled(math.atanh(p[i]), free_rows[i])
+        p[i] = math.erfc(size) if size < _FARTHEST else 0.0
+    return p, status
 
 
 @two_way
@@ -134,19 +136,26 @@ def _partials(
     return out
 
 
-@two_way
-def _tails(partial: Floats, free_rows: Ints, series: Floats) -> Floats:
-    """Two-sided normal tails of Fisher's z, as `erfcx(z) * exp(-z**2)`.
+@inline_kernel
+def _scaled(z: float, free_rows: int) -> float:
+    """The argument of erfc for the two-sided tail of Fisher's z, up to `_FARTHEST`."""
+    size = abs(z) * math.sqrt((free_rows - 3) / 2)
+    return size if size < _FARTHEST and abs(z) < _PERFECT else _FARTHEST
 
-    erfc itself would take most of a search, as it is computed one value at a time.
+
+def _tested(partial: Floats, status: Array, free_rows: Ints) -> Answers:
+    """The tails of many queries, as `erfcx(z) * exp(-z**2)`.
+
+    erfc itself would take most of a large search, as it is computed one value at a time.
     """
     z, p = np.arctanh(partial, partial), np.empty(len(partial))
-    _scaled_tails(z, free_rows, series, p)
-    return np.multiply(p, np.exp(z, z), p)
+    _scaled_tails(z, free_rows, _erfcx_series(), p)
+    p *= np.exp(z, z)
+    return Answers(p, status)
 
 
 @cache
-def erfcx_series() -> Floats:
+def _erfcx_series() -> Floats:
     """erfcx as a polynomial in `(4 - z) / (4 + z)`, good to 1e-12; the highest power is first."""
     series = chebyshev.chebinterpolate(lambda t: erfcx(4 * (1 - t) / (1 + t)) / (1 + t), 19)
     return chebyshev.cheb2poly(series)[::-1].reshape(-1, 4).copy()
@@ -159,8 +168,7 @@ def _scaled_tails(z: Floats, free_rows: Ints, series: Floats, out: Floats) -> No
     for low in range(0, len(z), _TILE):
         own, free, total = z[low : low + _TILE], free_rows[low:], out[low:]
         for i in range(len(own)):
-            size = abs(own[i]) * math.sqrt((free[i] - 3) / 2)
-            size = size if size < _FARTHEST and abs(own[i]) < _PERFECT else _FARTHEST
+            size = _scaled(own[i], free[i])
             t[i], own[i], total[i] = (4 - size) / (4 + size), -size * size, 0.0
         for j in range(len(series)):
             a, b, c, d = series[j, 0], series[j, 1], series[j, 2], series[j, 3]

@@ -91,7 +91,7 @@ def lists_between(pairs: Ints, edges: Ints, ranks: Ints) -> tuple[Any, ...]:
     """The fields of `Families.between`."""
     n = len(ranks)
     order, place = np.empty(n, np.int32), np.empty(n, np.int32)
-    _busiest_first(edges, ranks, order, place, np.zeros(n + 1, np.int32))
+    _busiest_first(edges, ranks, order, place, np.empty(n + 1, np.int32))
     pools = asked = _incidence(edges, order, place)
     if pairs is not edges:
         asked = _incidence(pairs, order, place)
@@ -102,14 +102,14 @@ def lists_between(pairs: Ints, edges: Ints, ranks: Ints) -> tuple[Any, ...]:
 def _holders(
     n_columns: int, pool_starts: Ints, pools: Ints, partner_starts: Ints
 ) -> tuple[Array, int]:
-    holders = np.zeros((n_columns, (len(pool_starts) - 1) // 64 + 1), np.uint64)
+    holders = np.empty((n_columns, (len(pool_starts) - 1) // 64 + 1), np.uint64)
     return holders, _hold(pool_starts, pools, partner_starts, holders)
 
 
 @two_way
 def _incidence(pairs: Ints, order: Ints, place: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """For each column in `order`: its start, and its pairs' other ends, numbers and twins."""
-    starts, lists = np.zeros(len(order) + 1, np.int32), np.empty((3, 2 * len(pairs)), np.int32)
+    starts, lists = np.empty(len(order) + 1, np.int32), np.empty((3, 2 * len(pairs)), np.int32)
     _sort_by_end(pairs, order, place, starts, lists)
     return starts, lists[0], lists[1], lists[2]
 
@@ -118,8 +118,9 @@ def _incidence(pairs: Ints, order: Ints, place: Ints) -> tuple[Ints, Ints, Ints,
 @plain_kernel
 def _busiest_first(edges: Ints, ranks: Ints, order: Ints, place: Ints, ahead: Ints) -> None:
     n = len(ranks)
+    ahead[n] = 0
     for column in range(n):
-        order[ranks[column]], place[column] = column, n - 1
+        order[ranks[column]], place[column], ahead[column] = column, n - 1, 0
     for edge in range(len(edges)):
         place[edges[edge, 0]] -= 1
         place[edges[edge, 1]] -= 1
@@ -139,6 +140,8 @@ def _busiest_first(edges: Ints, ranks: Ints, order: Ints, place: Ints, ahead: In
 @plain_kernel
 def _sort_by_end(pairs: Ints, order: Ints, place: Ints, starts: Ints, lists: Ints) -> None:
     n, ends = len(order), 2 * len(pairs)
+    for i in range(n + 1):
+        starts[i] = 0
     for end in range(ends):
         starts[place[pairs[end >> 1, end & 1]] + 1] += 1
     for i in range(n):
@@ -172,6 +175,9 @@ def _list_pairs(matrix: Bools, pairs: Ints, partners: Ints, starts: Ints) -> Non
 @plain_kernel
 def _hold(pool_starts: Ints, pools: Ints, partner_starts: Ints, holders: Array) -> int:
     widest = 0
+    for column in range(len(holders)):
+        for word in range(holders.shape[1]):
+            holders[column, word] = 0
     for family in range(len(pool_starts) - 1):
         if partner_starts[family] < partner_starts[family + 1]:
             size = pool_starts[family + 1] - pool_starts[family]

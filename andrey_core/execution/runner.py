@@ -77,9 +77,9 @@ class Runner:
             checkpoint.save(-stage, state := compute())
         return state
 
-    def pass_stage(self) -> None:
-        """Count a stage for which its prelude left nothing to do."""
-        self._stage += 1
+    def pass_stages(self, count: int) -> None:
+        """Count stages that were done elsewhere, so that later ones keep their numbers."""
+        self._stage += count
 
     def sweep(
         self,

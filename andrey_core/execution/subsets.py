@@ -28,9 +28,9 @@ _FAMILY, _HOLDER, _OFFSET, _SUBSET = 2, 3, 4, 5
 @two_way
 def first_cursor(size: int) -> Ints:
     """The place of the first query with `size` conditions."""
-    cursor = np.zeros(_SUBSET + size, np.int64)
-    for i in range(size):
-        cursor[_SUBSET + i] = i
+    cursor = np.empty(_SUBSET + size, np.int64)
+    for i in range(_SUBSET + size):
+        cursor[i] = i - _SUBSET if i > _SUBSET else 0
     return cursor
 
 
@@ -45,8 +45,8 @@ def next_chunk(
     """
     size, (n_columns, words) = len(cursor) - _SUBSET, families[-2].shape
     pairs, ids = np.empty((most, 2), np.int32), np.empty(most, np.int32)
-    sets, starts = np.empty((enough, size), np.int32), np.zeros(enough + 1, np.int32)
-    scratch = np.zeros(n_columns + 1, np.bool_), np.empty(words, np.uint64)
+    sets, starts = np.empty((enough, size), np.int32), np.empty(enough + 1, np.int32)
+    scratch = np.empty(n_columns + 1, np.bool_), np.empty(words, np.uint64)
     groups = _enumerate(families, skips, cursor, (pairs, ids, sets, starts), scratch)
     count = starts[groups]
     return pairs[:count], sets[:groups], starts[: groups + 1], ids[:count]
@@ -68,7 +68,9 @@ def _enumerate(
     subset = cursor[_SUBSET:]
     size, count, groups, one = len(subset), 0, 0, np.uint64(1)
     in_set, holding = scratch
-    in_set[-1] = True  # The padding of blocked sets.
+    for column in range(len(in_set)):
+        in_set[column] = column == len(holders)  # The last is the padding of blocked sets.
+    starts[0] = 0
     while cursor[_FAMILY] < (len(anchors) if size else 1):
         family = cursor[_FAMILY]
         pool = pool_starts[family]

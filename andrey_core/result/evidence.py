@@ -8,7 +8,7 @@ import numpy as np
 from andrey_core.arrays import Array, Bools, Floats, Ints, filled
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Given, Queries
-from andrey_core.jit import plain_kernel
+from andrey_core.jit import inline_kernel, plain_kernel
 
 
 class Outcome(IntEnum):
@@ -26,6 +26,7 @@ class Outcome(IntEnum):
 
 
 _DEPENDENT, _SEPARATED = int(Outcome.DEPENDENT), int(Outcome.SEPARATED)
+_NONE_BLOCKED = np.empty(0, np.int32), np.empty((0, 0), np.int32)
 
 
 @attrs.define(eq=False)
@@ -61,6 +62,10 @@ class Evidence:
         """The arrays that `record_each` writes."""
         return self.outcome, self.p, self.separated, self.bound, self.size, self.start
 
+    def recorded(self) -> tuple[Array, ...]:
+        """The arrays from which a kernel reads the deciding queries."""
+        return self.separated, self.p, self.size, self.start, self.conditions
+
     def outcomes(self, pairs: Ints) -> Array:
         return self.outcome[pair_index(pairs)]
 
@@ -93,7 +98,7 @@ class Evidence:
     def blocked(self, pairs: Ints) -> tuple[Ints, Ints]:
         """For each of `pairs`, the sets found untestable, padded with -1, and their starts."""
         if not self.untestable:
-            return np.zeros(1, np.int32), np.empty((0, 0), np.int32)
+            return _NONE_BLOCKED
         width = max(block.shape[1] for block in self.untestable)
         rows = np.vstack(
             [
@@ -148,6 +153,7 @@ def pair_index(pairs: Ints) -> Ints:
     return high * (high - 1) // 2 + np.minimum(pairs[:, 0], pairs[:, 1])
 
 
+@inline_kernel
 def index_of(a: int, b: int) -> int:
     """`pair_index` of one pair."""
     return a * (a - 1) // 2 + b if a > b else b * (b - 1) // 2 + a
@@ -172,8 +178,7 @@ def record_each(
     """`Evidence.record`, for sets that will lie in `conditions` from `offset` on."""
     outcome, held_p, separated, held_bound, size, start = held
     for i in range(len(pairs)):
-        low, high = min(pairs[i, 0], pairs[i, 1]), np.int64(max(pairs[i, 0], pairs[i, 1]))
-        at = high * (high - 1) // 2 + low
+        at = index_of(pairs[i, 0], pairs[i, 1])
         if p[i] > held_p[at] or (p[i] >= 0 and not joined[i]):
             held_p[at], separated[at], held_bound[at] = p[i], not joined[i], bound[i]
             size[at], start[at] = width, offset + i * width

@@ -1,8 +1,9 @@
 """Stages so short that Python would take longer over them than their queries do.
 
-Where the test is Fisher's z on a matrix, one kernel takes such stages in a row, through the same
-steps as `Runner.sweep`. It stops at the first stage that needs more than one chunk or, in the
-skeleton, holds an untestable query. The search goes on from there, and ends with the same result.
+Where the test is Fisher's z on a matrix, a kernel takes such stages in a row, through the same
+steps as `Runner.sweep`. It gives up at a stage that needs more than one chunk or, in the skeleton,
+holds an untestable query, and the runner goes on to the same result. They have no progress bar and
+go to no worker. A checkpoint keeps only their numbers: they are quicker to redo than to read.
 """
 
 from functools import cache
@@ -11,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from andrey_core.arrays import Array, Floats, Ints
-from andrey_core.citest.partial_correlation import erfcx_series, fisher_z
-from andrey_core.execution.families import Families, lists_between
-from andrey_core.execution.subsets import DONE, Skips, first_cursor, next_chunk
+from andrey_core.citest.partial_correlation import fisher_z
+from andrey_core.execution.families import lists_between
+from andrey_core.execution.subsets import DONE, first_cursor, next_chunk
 from andrey_core.jit import kernel, signed, two_way
-from andrey_core.result.evidence import record_each
+from andrey_core.result.evidence import index_of, record_each
 from andrey_core.search.separations import keep_best
 from andrey_core.search.study import Study
-from andrey_core.search.votes import Votes, vote
+from andrey_core.search.votes import Votes, find_unheard, vote, vote_recorded
 
 _WIDEST, _MOST_QUERIES, _DEEPEST = 64, 2048, 6
 """The columns of a table, and the queries and conditions of a stage, that count as brief."""
-_Basis = tuple[Floats, int, Floats]
+_Basis = tuple[Floats, int]
 
 
 def first_depths(study: Study, largest_pool: int) -> tuple[Ints, int | None] | None:
@@ -44,25 +45,34 @@ def first_depths(study: Study, largest_pool: int) -> tuple[Ints, int | None] | N
         evidence.by_pair(),
     )
     evidence.conditions = conditions[:used].copy()
+    study.runner.pass_stages(depth)
     return (edges[:count], None if finished else depth) if depth else None
 
 
-def first_votes(study: Study, families: Families, skips: Skips, votes: Votes, largest: int) -> int:
-    """Count the votes of the brief sizes from 0 to `largest`, and return the next size."""
+def poll(study: Study, edges: Ints, votes: Votes, largest: int) -> bool:
+    """Count all the votes if that is brief, and return whether it was."""
     if (basis := _basis(study)) is None:
-        return 0
-    return _poll(basis, families[:], skips[:], largest, *votes.ballot())
+        return False
+    evidence, pairs = study.evidence, votes.pairs
+    skips = study.constraints.tiers, *evidence.blocked(pairs)
+    graph = pairs, edges, study.ranks
+    stages = _poll(basis, graph, skips, largest, evidence.recorded(), *votes.ballot())
+    if stages < 0:
+        votes.state["votes"].fill(0)
+        return False
+    study.runner.pass_stages(stages)
+    return True
 
 
 def _basis(study: Study) -> _Basis | None:
     """What `fisher_z` reads; None if the runner has to see every stage."""
-    test, options = study.test, study.options
-    if len(study.ranks) > _WIDEST or options.checkpoint is not None or options.client is not None:
+    if len(study.ranks) > _WIDEST:
         return None
+    test = study.test
     rows, matrix = study.table.n_rows, test.fisher_z_matrix()
     if matrix is None or rows < test.rows_needed(_DEEPEST) or rows < test.reliable_rows:
         return None
-    return matrix, rows, erfcx_series()
+    return matrix, rows
 
 
 @cache
@@ -78,7 +88,9 @@ def _answered(
     cursor, most = first_cursor(size), signed(_MOST_QUERIES)
     pairs, sets, starts, ids = next_chunk(families, skips, cursor, most, most)
     whole = cursor[DONE] > 0
-    p, status = fisher_z(basis, pairs[: len(pairs) * whole], sets[: len(sets) * whole], starts)
+    p, status = fisher_z(
+        basis[0], basis[1], pairs[: len(pairs) * whole], sets[: len(sets) * whole], starts
+    )
     return whole, (sets, starts, ids, p, status)
 
 
@@ -120,15 +132,26 @@ def _deepen(
 @kernel
 def _poll(
     basis: _Basis,
-    families: tuple[Any, ...],
+    graph: tuple[Ints, Ints, Ints],
     skips: tuple[Array, ...],
     largest: int,
+    recorded: tuple[Array, ...],
     alpha: float,
     ballot: tuple[Array, ...],
 ) -> int:
-    for size in range(largest + 1):
-        whole, chunk = _answered(basis, families, skips, size)
+    """The number of stages that it took, or -1 if it gave up."""
+    pairs, edges, ranks = graph
+    families, chosen = lists_between(pairs, edges, ranks), np.empty(len(pairs), np.bool_)
+    for pair in range(len(pairs)):
+        chosen[pair] = recorded[0][index_of(pairs[pair, 0], pairs[pair, 1])]
+        if not chosen[pair]:  # A separating set has to be found first.
+            return -1
+    stages = min(largest, families[-1]) + 1
+    for size in range(stages):
+        whole, chunk = _answered(basis, families, (chosen, *skips), size)
         if not whole:
-            return size
+            return -1
         vote(chunk, alpha, ballot)
-    return largest + 1
+    find_unheard(pairs, families, largest, recorded, chosen)
+    vote_recorded(pairs, chosen, recorded, alpha, ballot)
+    return stages

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from operator import itemgetter
 from typing import NamedTuple
 
 from andrey_core.arrays import Ints
@@ -34,7 +35,7 @@ class Marks:
         self.at: list[dict[int, str]] = [{} for _ in range(n_nodes)]
         for a, b in edges.tolist():
             self.at[a][b] = self.at[b][a] = CIRCLE
-        self.links = [set(around) for around in self.at]
+        self.links = list(map(set, self.at))
         """Each node's neighbours along edges that are not idle."""
         for a, b in idle.tolist():
             self.at[a][b] = self.at[b][a] = CIRCLE
@@ -51,6 +52,7 @@ class Marks:
         return [
             (a, b, c)
             for b, around in enumerate(self.links)
+            if len(around) > 1
             for a, c in combinations(sorted(around), 2)
             if c not in self.at[a]
         ]
@@ -69,7 +71,7 @@ class Marks:
 
     def into(self, a: int, b: int) -> tuple[Setting, ...]:
         """The settings of an arrowhead at b, which without hidden causes means `a --> b`."""
-        return ((a, b, ARROW),) if self.hidden_causes else self.directed(a, b)
+        return ((a, b, ARROW),) if self.hidden_causes else ((a, b, ARROW), (b, a, TAIL))
 
     def apply(self, claims: Iterable[Claim]) -> bool:
         """Set the marks of equally strong claims, and return whether any changed.
@@ -77,22 +79,24 @@ class Marks:
         A claim is refused if it contradicts a mark already set or another of these claims, or
         if it helps to close a directed cycle. So the order of `claims` does not matter.
         """
-        at = self.at
-        live = []
+        at, live = self.at, []
         for claim in claims:
+            cause = None
             for a, b, mark in claim.settings:
-                if at[a][b] != CIRCLE and at[a][b] != mark:
-                    opposed = [
-                        s[:2] for s in claim.settings if at[s[0]][s[1]] not in (CIRCLE, s[2])
-                    ]
-                    self._refused.setdefault(claim, min(self.reasons[end].rule for end in opposed))
-                    break
-            else:
+                if (held := at[a][b]) != CIRCLE and held != mark:
+                    rule = self.reasons[a, b].rule
+                    cause = rule if cause is None or rule < cause else cause
+            if cause is None:
                 live.append(claim)
+            else:
+                self._refused.setdefault(claim, cause)
+        if not live:
+            return False
         if len(live) > 1:
             wanted = {setting for claim in live for setting in claim.settings}
             split = {(a, b) for a, b, mark in wanted if mark == ARROW and (a, b, TAIL) in wanted}
-            live = self._refuse(live, split, "tie")
+            if split:
+                live = self._refuse(live, split, "tie")
         fresh, arcs = self._set(live)
         if not fresh:
             return False
@@ -145,24 +149,29 @@ class Marks:
         """The refused claims that the final marks do not satisfy."""
         if not self._refused:
             return ()
-        by_label = sorted(range(len(labels)), key=lambda node: label_key(labels[node]))
-        place, at, found = dict(zip(by_label, range(len(labels)))), self.at, set()
+        names = sorted(labels, key=label_key)
+        by_name = {label: place for place, label in enumerate(names)}
+        place, at, found = [by_name[label] for label in labels], self.at, set()
         for (settings, (rule, nodes)), cause in self._refused.items():
-            if any(at[a].get(b) != mark for a, b, mark in settings):
-                # A claim on one edge is named by that edge, whichever nodes supported it.
-                collider = rule == "collider"
-                places = tuple(map(place.__getitem__, nodes if collider else settings[0][:2]))
-                found.add((rule, min(places, places[::-1]) if collider else places, cause))
-        names = [labels[node] for node in by_label]
+            for a, b, mark in settings:
+                if at[a].get(b) != mark:
+                    break
+            else:
+                continue
+            if rule == "collider":
+                a, b, c = place[nodes[0]], place[nodes[1]], place[nodes[2]]
+                places: tuple[int, ...] = (a, b, c) if a < c else (c, b, a)
+            else:  # A claim on one edge is named by that edge, whichever nodes supported it.
+                places = place[settings[0][0]], place[settings[0][1]]
+            found.add((rule, places, cause))
         return tuple(
-            Conflict(rule, tuple(map(names.__getitem__, places)), cause)
-            for rule, places, cause in sorted(found)
+            [Conflict(rule, itemgetter(*at)(names), cause) for rule, at, cause in sorted(found)]
         )
 
     def _refuse(self, claims: list[Claim], ends: set[tuple[int, int]], cause: str) -> list[Claim]:
         kept = []
         for claim in claims:
-            if ends and any((a, b) in ends for a, b, _ in claim.settings):
+            if any((a, b) in ends for a, b, _ in claim.settings):
                 self._refused.setdefault(claim, cause)
             else:
                 kept.append(claim)

@@ -8,11 +8,10 @@ were found independent without conditions. `sets` is the evidence's
 """
 
 from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.jit import inline_kernel, plain_kernel, signed
+from andrey_core.jit import plain_kernel, signed
 from andrey_core.result.evidence import index_of
 
 Arrays = tuple[Array, ...]
-_index_of = inline_kernel(index_of)
 
 
 @plain_kernel
@@ -38,7 +37,7 @@ def find_collisions(skeleton: Arrays, sets: Arrays, cpdag: Bools) -> None:
                 if may and len(cpdag) and related[a, c] and not (cpdag[a, c] or cpdag[c, a]):
                     may = not (cpdag[b, a] or cpdag[b, c])
                 elif may:
-                    at = _index_of(a, c)
+                    at = index_of(a, c)
                     for j in range(start[at], start[at] + size[at] * separated[at]):
                         may &= conditions[j] != b
                 collides[rows[step] + i] = may
@@ -110,7 +109,7 @@ def close_each(sets: Arrays, closed: Bools, rows: Bools, queue: Ints) -> None:
             members[node] |= closed[node]
         while done < count < n:
             for other in range(done):
-                at = _index_of(queue[done], queue[other])
+                at = index_of(queue[done], queue[other])
                 for i in range(start[at], start[at] + size[at] * separated[at]):
                     if not members[conditions[i]]:
                         members[conditions[i]], queue[count] = True, conditions[i]

@@ -90,7 +90,7 @@ def _deepen(
         families = Families.between(rest, pools, study.ranks)
         gone[~settled] = ~separate(study, title, rest, families, depth)
     else:
-        study.runner.pass_stage()
+        study.runner.pass_stages(1)
     return ~gone
 
 

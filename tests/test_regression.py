@@ -95,6 +95,41 @@ def test_a_steps_weight_is_the_reciprocal_of_what_the_basis_leaves_of_it(samples
         assert weights[place] == pytest.approx(1 / (left @ left), rel=1e-3)
 
 
+@pytest.mark.parametrize("knot", [-1.5, 0.0, 0.9])
+def test_a_kink_is_chosen_exactly_when_it_gains_more_than_the_step(knot):
+    z, e = np.random.default_rng(6).standard_normal((2, 40_001))
+    basis = ac.RegressionStage(ac.as_table(z[:, None])).basis((0,))
+    rows = np.array([np.abs(z - knot) + 0.01 * e, np.abs(z - knot)])
+    remove(rows, basis.span)
+    residual, true_kink = rows
+    gain, (column,) = (residual @ true_kink) ** 2 / (true_kink @ true_kink), basis.columns
+    column.kinks.write_if_better(residual, 1.05 * gain, out := np.zeros(len(z)))
+    assert not out.any()
+    column.kinks.write_if_better(residual, 0.95 * gain, out)
+    assert z[out > 0].min() == pytest.approx(knot, abs=0.03)
+
+
+def test_a_long_table_takes_one_function_for_each_kink_or_jump():
+    *z, e = np.random.default_rng(7).standard_normal((4, 100_000))
+    y = np.abs(z[0]) + np.maximum(z[1], 0.5) + (z[2] > 0.3) + 0.08 * e
+    stage = ac.RegressionStage(ac.as_table(np.column_stack([*z, y])))
+    fit = stage.fit(3, (0, 1, 2))
+    link_splines = 6
+    assert len(y) - fit.freedom - len(fit.basis.span) == 3 + link_splines
+
+
+@pytest.mark.parametrize("likeness", [0.0, 0.9999])
+def test_kinks_ignore_the_order_of_rows_and_units(likeness):
+    rng = np.random.default_rng(8)
+    x, y, a, b = rng.standard_normal((4, 50_000))
+    b = likeness * a + np.sqrt(1 - likeness**2) * b
+    data = np.column_stack((x + 9 * np.abs(a), y + 9 * np.abs(a) - 6 * np.abs(b - 1), a, b))
+    moved = rng.permutation(data) * [3, 1e-4, 7e5, 0.1] + [1, 0, -40, 2]
+    first, second = (ac.make_test("rcot", table)(0, 1, [2, 3]) for table in (data, moved))
+    assert first > 0.001
+    assert second == pytest.approx(first, abs=1e-6)
+
+
 def test_interactions_are_made_of_orthonormal_polynomials():
     values = np.random.default_rng(6).poisson(3, (500, 1))
     column = ac.RegressionStage(ac.as_table(values)).column(0)

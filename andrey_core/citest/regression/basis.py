@@ -98,7 +98,9 @@ class Basis:
             squares = factors * factors
             scales = wanted / np.maximum(inner(squares, squares), 1e-9)
         bars = Bars.of(rows, n_splines, len(columns), places, self._cramped)
-        return Candidates(orders, weights, factors, scales, bars[:])
+        return Candidates(
+            orders, weights, factors, scales, bars[:], columns if rows > LONG else None
+        )
 
 
 @fused

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints
+from andrey_core.arrays import Floats, Ints, on_host
 from andrey_core.citest.regression import shapes
+from andrey_core.citest.regression.kinks import Kinks
 from andrey_core.citest.regression.recipe import KNOTTED, RAW, SCORE, Recipe, Shape, evaluate
 from andrey_core.citest.regression.rows import LONG, dot, factor_gram, inner, solve
 from andrey_core.ranks import ranked, score_table
@@ -22,6 +23,7 @@ _ATOM = 0.05
 """A value with this share of the rows gets an indicator of its own."""
 _DOMINANT = 0.1
 _FEW_EVENTS = 20
+_QUANTILES = 4096
 
 
 class Column:
@@ -120,11 +122,23 @@ class Column:
             self._step_weights[n_splines] = usable / self._xp.maximum(left, 1e-3)
         return self._step_weights[n_splines]
 
-    def _step_lengths(self, n_splines: int) -> Any:
-        """The squared length of each step outside the column's own functions."""
+    @cached_property
+    def kinks(self) -> Kinks:
+        """For a long table, on which a column has the most splines."""
+        places = (2 * np.arange(_QUANTILES) + 1) * self._rows // (2 * _QUANTILES)
+        sample = on_host(self.sources.take(self.order[self._xp.asarray(places)], axis=1))
+        functions = evaluate(Recipe(sample, *self._own_functions(MOST_SPLINES)))
+        return Kinks(self.sources[KNOTTED], sample[KNOTTED], functions)
+
+    def _own_functions(self, n_splines: int) -> tuple[Ints, Floats, Ints]:
+        """The fields of their `Recipe`, after the sources."""
         shape, numbers = self.part(n_splines, interacting=False)
         terms = np.array([(0, 0, 0), *main_effects(shape, 1, saturated=False)], np.intp)
-        layout = np.array([shape], np.intp), np.concatenate(numbers), terms
+        return np.array([shape], np.intp), np.concatenate(numbers), terms
+
+    def _step_lengths(self, n_splines: int) -> Any:
+        """The squared length of each step outside the column's own functions."""
+        layout = self._own_functions(n_splines)
         parts = spans(self._rows, LONG // 8 if self._rows > LONG and self._xp is np else self._rows)
         ordered = [self.sources.take(self.order[part], axis=1) for part in parts]
         gram: Any = 0

@@ -4,11 +4,13 @@ A smooth basis cannot fit a jump, nor hold every interaction of many columns.
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from andrey_core.arrays import Floats
+from andrey_core.citest.regression.column import Column
 from andrey_core.citest.regression.rows import inner, multiply, orthonormalize, remove
 from andrey_core.citest.regression.shapes import best_step, write_step
 from andrey_core.linear import NEGLIGIBLE
@@ -61,6 +63,14 @@ class Candidates(NamedTuple):
     product_weights: Floats
     """The reciprocal of the squared length of each product of two factors; 0 if it is not one."""
     bars: tuple[float, ...]
+    kinked: Sequence[Column] | None
+    """On a long table, the conditions that can step."""
+
+
+def prefer_kink(columns: Any, which: int, residual: Any, gain: float, out: Any) -> None:
+    """On a long table, replace the step in `out` if a kink in the same condition gains more."""
+    if columns:
+        columns[which].kinks.write_if_better(residual, gain, out)
 
 
 def refine(
@@ -71,7 +81,8 @@ def refine(
     `room[:used]` holds those added so far, which may grow to `most`. Returns how many there are
     now, and the squared length that is left.
     """
-    orders, step_weights, factors, product_weights, (bar, low_bar, rough, step_freedom) = candidates
+    orders, step_weights, factors, product_weights, bars, kinked = candidates
+    bar, low_bar, rough, step_freedom = bars
     residual, rows = residuals[watched : watched + 1], residuals.shape[1]
     while True:
         left, freedom = inner(residual, residual)[0, 0], rows - len(span) - used
@@ -100,6 +111,7 @@ def refine(
         new, shares = room[used : used + 1], room[used + 1 : used + 2]
         if is_step:
             write_step(orders[first], second, new[0])
+            prefer_kink(kinked, first, residual[0], strength / per_step, new[0])
         else:
             multiply(factors[first : first + 1], factors[second], new)
         remove(new, span)

@@ -164,6 +164,11 @@ def multiply(rows: Floats, by: Floats, out: Floats) -> None:
             out[i, n] = rows[i, n] * by[n]
 
 
+@inline_kernel
+def _no_kink(columns: None, which: int, residual: Floats, gain: float, out: Floats) -> None:
+    """Short tables have none."""
+
+
 def _on_all_samples(spanned: Any) -> Any:
     """A kernel with its span filled in. As a function, this would add a second to compiling."""
 
@@ -188,5 +193,6 @@ WHEN_FUSED = {
     "link_splines": shapes.link_kernel,
     "best_step": shapes.step_kernel,
     "write_step": shapes.step_writer,
+    "prefer_kink": _no_kink,
 }
 """What each operation's name stands for in a `fused` function: its kernel, on all the samples."""

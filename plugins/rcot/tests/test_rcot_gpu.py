@@ -58,8 +58,10 @@ def test_p_values_agree_with_the_cpus(family, n_given, residualize, monkeypatch)
 
 
 @pytest.mark.usefixtures("device")
-def test_a_long_table_agrees_with_the_cpus_streamed_basis(monkeypatch):
+@pytest.mark.parametrize("kink", [0, 9])
+def test_a_long_table_agrees_with_the_cpus_streamed_basis(kink, monkeypatch):
     data = simulate_query("step", 40_000, 2, np.random.default_rng(0), strength=0.005)
+    data[:, :2] += kink * np.abs(data[:, 2:3] + 1)
     cpu, gpu = both_backends(monkeypatch, data, [2, 3])
     assert gpu == pytest.approx(cpu, abs=1e-5)
 

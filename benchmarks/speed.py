@@ -53,8 +53,10 @@ def run_part(jobs: list[Job], peers: tuple[str, ...], args: argparse.Namespace) 
             if job.call in ("cli", "read"):
                 pl.DataFrame(table).write_csv(path.with_suffix(".csv"), float_precision=5)
             del table
-            ours, peak = measure(sys.executable, "ours", job, path, 1800)
-            theirs = [measure(args.peers, peer, job, path, args.limit)[0] for peer in peers]
+            sides = [(sys.executable, "ours", job, path, 1800.0)]
+            sides += [(args.peers, peer, job, path, args.limit) for peer in peers]
+            rounds = [[measure(*side) for side in sides] for _ in range(args.rounds)]
+        (ours, *theirs), (peak, *_) = np.fmin.reduce(rounds).T
         cells = [str(job), shown(ours), f"{peak:.2f}", *map(shown, theirs)]
         if peers:
             best = np.fmin.reduce(theirs)
@@ -69,6 +71,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", help="a Python that has the other libraries")
     parser.add_argument("--libraries", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--limit", type=float, default=60, help="seconds for a peer's process")
+    parser.add_argument("--rounds", type=int, default=1, help="turns for each library, for noise")
     parser.add_argument("--data", type=Path, default=Path("data"), help="the real tables' folder")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()

@@ -20,6 +20,8 @@ _MOST_CLIQUES = 1 << 14
 _Move = tuple[float, int, int, int, int, int]
 """Minus the gain; y; x; the clique of y's neighbours that become its parents; y's version; and the
 place of the next best x for that clique, or 0 if it has been offered."""
+_Insertions = tuple[list[float], list[int]]
+"""Minus the gain of each x that has one, the best first, and those x."""
 
 
 def greedy_equivalence_search(
@@ -66,7 +68,7 @@ class _Search:
         self._required = known.required[within]
         # An edge may stand for a hidden cause here, so only its absence can be imposed.
         self._allowed = ~(known.apart[within] | np.eye(n, dtype=bool))
-        self._improving: dict[tuple[int, int], list[tuple[float, int]]] = {}
+        self._improving: dict[tuple[int, int], _Insertions] = {}
         self._version = [0] * n
         self._parents, self._undirected = [0] * n, [0] * n
         self._out, self._adjacent = [0] * n, [0] * n
@@ -116,9 +118,13 @@ class _Search:
 
     def _offer(self, moves: list[_Move], y: int, clique: int, place: int) -> None:
         """Queue one insertion into y. Worse ones wait for their turn, which seldom comes."""
-        if place < len(found := self._insertions(y, self._parents[y] | clique)):
-            loss, x = found[place]
-            heapq.heappush(moves, (loss, y, x, clique, self._version[y], place + 1))
+        losses, causes = self._insertions(y, self._parents[y] | clique)
+        adjacent = self._adjacent[y]
+        while place < len(causes):
+            x, place = causes[place], place + 1
+            if not adjacent >> x & 1:
+                heapq.heappush(moves, (losses[place - 1], y, x, clique, self._version[y], place))
+                return
 
     def delete_edges(self) -> None:
         """The backward phase: make the best valid deletion until none gains."""
@@ -157,20 +163,19 @@ class _Search:
         # Rounded, so that the gains of equivalent moves are equal.
         return np.rint(self._score.gains(self._columns[y], parents, candidates) * 1e5)
 
-    def _insertions(self, y: int, given: int) -> list[tuple[float, int]]:
+    def _insertions(self, y: int, given: int) -> _Insertions:
         if given.bit_count() > self._max_parents:
-            return []
-        if (y, given) not in self._improving:
+            return [], []
+        if (found := self._improving.get((y, given))) is None:
             allowed = self._allowed[y].copy()
             for node in _members(given):
                 allowed[node] = False
             candidates = allowed.nonzero()[0]
-            gains = self._gains(y, given, self._order[candidates])
-            good = gains > 0
-            self._improving[y, given] = sorted(
-                zip((-gains[good]).tolist(), candidates[good].tolist())
-            )
-        return self._improving[y, given]
+            losses = -self._gains(y, given, self._order[candidates])
+            good = (losses < 0).nonzero()[0]
+            good = good[losses[good].argsort(kind="stable")]
+            found = self._improving[y, given] = losses[good].tolist(), candidates[good].tolist()
+        return found
 
     def _cliques(self, y: int) -> list[int]:
         cliques = [0]

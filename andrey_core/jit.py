@@ -1,10 +1,13 @@
 """Numba kernels that cost nothing until they are first called."""
 
 import gc
+import sys
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, update_wrapper
+from functools import cache, cached_property, update_wrapper
 from operator import attrgetter
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numpy as np
@@ -24,6 +27,14 @@ def _uncollected() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@cache
+def _checksum(package: str) -> int:
+    """Of all the source of an imported package; a lone module has none."""
+    folders = getattr(sys.modules.get(package), "__path__", ())
+    files = sorted(file for folder in folders for file in Path(folder).rglob("*.py"))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files if file.stem.isidentifier()))
 
 
 class Kernel:
@@ -46,6 +57,10 @@ class Kernel:
             dispatcher = numba.njit(cache=True, **self._options)(self.source())
         except RuntimeError:  # Numba found no folder that it may write to.
             dispatcher = numba.njit(**self._options)(self.source())
+        else:
+            # Numba watches only the kernel's own file, but builds in what that calls from others.
+            index, own = dispatcher._cache._cache_file, self.py_func.__module__.partition(".")[0]
+            index._source_stamp = index._source_stamp, _checksum("andrey_core"), _checksum(own)
         dispatcher.compile = _uncollected()(dispatcher.compile)
         return dispatcher
 

@@ -25,6 +25,19 @@ def test_figures_are_those_of_the_observed_values_however_far_from_zero(shift):
     np.testing.assert_allclose(found.autocorrelation, lagged / np.isfinite(values).sum(axis=1))
 
 
+def test_a_small_tables_products_are_its_correlations():
+    values = np.random.default_rng(1).standard_normal((6, 300)).cumsum(axis=0)
+    moved = values * 10.0 ** np.arange(-150, 150, 50)[:, None]
+    np.testing.assert_allclose(summarize(moved).mean_products(), np.corrcoef(values), atol=1e-14)
+
+
+def test_signatures_tell_copies_from_columns_with_the_same_values():
+    rare = np.eye(2000)
+    signatures = summarize(np.vstack((rare, 7 - 3 * rare))).signature
+    np.testing.assert_allclose(signatures[:2000], signatures[2000:], atol=1e-12)
+    assert len(np.unique(np.round(signatures[:2000], 6))) > 1800
+
+
 def test_constant_and_empty_columns_have_no_figures():
     found = summarize(
         np.array([[3.0, 3, np.nan], [np.nan] * 3, [0.0, -0.0, 0], [0.3, 0.1 * 3, 0.3]])

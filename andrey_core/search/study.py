@@ -96,12 +96,12 @@ def open_study(
         small = test.cheap and table.values.size < _TOO_SMALL_FOR_BLAS_THREADS
         with nullcontext() if small else serial_blas:
             constraints = _constraints(options, table, hidden_causes)
-            findings = _check(test, options.alpha, extra.get("context"))
-            for finding in findings:
-                warnings.warn(finding.message, DataWarning, stacklevel=4)
             made: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
             if table.values.size > _WORTH_A_THREAD and threads > 1:
                 made = submit(made).result  # The digest is taken meanwhile.
+            findings = _check(test, options.alpha, extra.get("context"))
+            for finding in findings:
+                warnings.warn(finding.message, DataWarning, stacklevel=4)
             runner = Runner(test, Progress(options.progress))
             try:
                 _connect(runner, options, made)

@@ -29,12 +29,10 @@ class Kinks:
         self._knots = np.linspace(low, max(high, low + 0.1), _KNOTS)
         # Next to nothing of a kink is new, so the basis has to be orthonormal to the last digits.
         basis = orthonormalize(orthonormalize(functions, 0.0), 0.0)
-        with_one, with_values, *with_basis = self._products(
-            sample, [np.ones(len(sample)), sample, *basis]
-        )
-        left = (with_values - self._knots * with_one - np.square(with_basis).sum(axis=0)) / len(
-            sample
-        )
+        rows = [np.ones(len(sample)), sample, *basis]
+        with_one, with_values, *with_basis = self._products(sample, rows)
+        lengths = with_values - self._knots * with_one
+        left = (lengths - np.square(with_basis).sum(axis=0)) / len(sample)
         self._weights = (left > 1e-8) / np.maximum(left, 1e-8) / len(values)
 
     def write_if_better(self, residual: Any, gain: float, out: Any) -> None:

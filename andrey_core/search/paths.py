@@ -7,8 +7,10 @@ were found independent without conditions. `sets` is the evidence's
 `(separated, size, start, conditions)`.
 """
 
+import numpy as np
+
 from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.jit import plain_kernel, signed
+from andrey_core.jit import inline_kernel, plain_kernel, signed, unsigned
 from andrey_core.result.evidence import index_of
 
 Arrays = tuple[Array, ...]
@@ -90,28 +92,51 @@ def walk_each(
             within[links[queue[i]]], taken[queue[i]] = True, False
 
 
-@plain_kernel
-def close_each(sets: Arrays, closed: Bools, rows: Bools, queue: Ints) -> None:
-    """Add to each row the nodes of `closed`, and whatever separates any two of its members.
+@inline_kernel
+def _bit(node: int) -> np.uint64:
+    return np.uint64(1) << np.uint64(node if node < 63 else 63)
 
-    Nothing need be added to `closed` alone. `queue` has a place for each node, and one more.
-    """
+
+@plain_kernel
+def sketch(sets: Arrays, out: Array) -> None:
+    """Each pair's separating set as bits, of which the last stands for all later nodes too."""
     separated, size, start, conditions = sets
-    n, old = len(closed), 0
-    for node in range(n):
-        queue[old] = node
-        old += closed[node]
+    for at in range(len(out)):
+        for i in range(start[at], start[at] + size[at] * separated[at]):
+            out[at] |= _bit(conditions[i])
+
+
+# Most pairs add nothing, and their sketches show that without a walk over their sets.
+@plain_kernel
+def close_each(
+    sets: Arrays, sketches: Array, closed: Bools, rows: Bools, bases: Ints, queue: Ints
+) -> None:
+    """Add to each row the nodes of its base, and whatever separates any two of its members.
+
+    A base is an earlier row or, for -1, `closed`, to which nothing need be added. `queue` has a
+    place for each node, and one more.
+    """
+    _, size, start, conditions = sets
+    n = len(closed)
     for row in range(len(rows)):
-        members, count, done = rows[row], old, old
+        members, base, count = rows[row], closed if bases[row] < 0 else rows[bases[row]], 0
         for node in range(n):
             queue[count] = node
-            count += members[node] & ~closed[node]
-            members[node] |= closed[node]
+            count += base[node]
+        done, absent = count, np.uint64(0)
+        for node in range(n):
+            queue[count] = node
+            count += members[node] & ~base[node]
+            members[node] |= base[node]
+            absent |= np.uint64(0) if members[node] else _bit(node)
         while done < count < n:
             for other in range(done):
-                at = index_of(queue[done], queue[other])
-                for i in range(start[at], start[at] + size[at] * separated[at]):
-                    if not members[conditions[i]]:
-                        members[conditions[i]], queue[count] = True, conditions[i]
+                at = unsigned(index_of(queue[done], queue[other]))
+                if not sketches[at] & absent:
+                    continue
+                for node in conditions[start[at] : start[at] + size[at]]:
+                    if not members[node]:
+                        members[node], queue[count] = True, node
                         count += 1
+                        absent ^= _bit(node) if node < 63 else np.uint64(0)
             done += 1

@@ -14,14 +14,14 @@ the estimate, Possible-D-SEP, without losing a true member:
 """
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Ints, differences
+from andrey_core.arrays import Array, Bools, Ints, differences
 from andrey_core.result.evidence import Evidence
-from andrey_core.search.paths import close_each, find_collisions, find_related, walk_each
+from andrey_core.search.paths import close_each, find_collisions, find_related, sketch, walk_each
 
 Nodes = frozenset[int]
 
@@ -63,11 +63,10 @@ class PossibleDSep:
         sides = [list(islice(self._adjacent_ancestors(*ends), each)) for ends in ((x, y), (y, x))]
         if max(map(len, sides)) == each or len(sides[0]) * len(sides[1]) > most:
             return None
-        nothing = np.zeros(len(relevant), bool)
-        at_x, at_y = (_distinct(self._close(nothing, self._as_rows(x, y, side))) for side in sides)
+        at_x, at_y = (_distinct(self._closures(x, y, side)) for side in sides)
         found: set[Nodes] = set()
         for closed in at_x:
-            closures = _distinct(self._close(closed, at_y.copy()) & relevant)
+            closures = _distinct(self._close(closed, at_y.copy(), [-1] * len(at_y)) & relevant)
             closures = closures[self._walk(y, x, closures.copy())]
             for guess in closures[self._walk(x, y, closures)]:
                 found.add(frozenset(guess.nonzero()[0].tolist()))
@@ -79,16 +78,25 @@ class PossibleDSep:
         walk_each(self._skeleton, x, y, sets, reaching, *self._scratch)
         return reaching
 
-    def _close(self, closed: Bools, sets: Bools) -> Bools:
-        close_each(self._sets, closed, sets, np.empty(len(closed) + 1, np.int64))
+    @cached_property
+    def _sketches(self) -> Array:
+        sketch(self._sets, out := np.zeros(len(self._sets[0]), np.uint64))
+        return out
+
+    def _close(self, closed: Bools, sets: Bools, bases: list[int]) -> Bools:
+        queue = np.empty(len(closed) + 1, np.int64)
+        close_each(self._sets, self._sketches, closed, sets, np.array(bases, np.int64), queue)
         return sets
 
-    def _as_rows(self, x: int, y: int, sets: list[tuple[int, ...]]) -> Bools:
+    def _closures(self, x: int, y: int, sets: list[tuple[int, ...]]) -> Bools:
+        """Of x, y and each set. A set that adds a node to an earlier one starts from there."""
         rows = np.zeros((len(sets), len(self._related)), bool)
         rows[:, x] = rows[:, y] = True
         owners = [row for row, nodes in enumerate(sets) for _ in nodes]
         rows[owners, [node for nodes in sets for node in nodes]] = True
-        return rows
+        places = {nodes: row for row, nodes in enumerate(sets)}
+        bases = [places.get(nodes[:-1], -1) for nodes in sets]
+        return self._close(np.zeros(len(self._related), bool), rows, bases)
 
     def _adjacent_ancestors(self, x: int, y: int) -> Iterator[tuple[int, ...]]:
         """The sets of x's neighbours that all collide at x and include a possible sibling."""

@@ -56,7 +56,10 @@ def rank_by(keys: Sequence[Sequence[float]], labels: Sequence[Label]) -> Ints:
                     tied.append((tied.pop()[0] if tied and tied[-1][1] == i else i - 1, i + 1))
     for start, stop in tied:
         order[start:stop] = sorted(order[start:stop], key=lambda i: (label_key(labels[i]), i))
-    return np.array(order).argsort()
+    ranks = order.copy()
+    for rank, column in enumerate(order):
+        ranks[column] = rank
+    return np.array(ranks)
 
 
 def canonical_rows(table: Table, seed: int) -> Ints:

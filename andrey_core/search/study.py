@@ -49,7 +49,7 @@ class Study(NamedTuple):
 
     def varying(self, edges: Ints) -> Ints:
         """The edges between columns that vary."""
-        return self.split(edges)[0]
+        return self.split(edges)[0] if self.constant else edges
 
     def split(self, edges: Ints) -> tuple[Ints, Ints]:
         """The edges between columns that vary, and those with a constant end."""

@@ -154,6 +154,7 @@ def _describe(layout: _Layout) -> tuple[Ints, Ints]:
 def _interactions(layout: _Layout, budget: int) -> Ints:
     """Products of two or three columns' factors, a whole degree at a time, within `budget`."""
     owner, degree = _describe(layout)
+    degrees = degree.tolist()
     own = [np.flatnonzero(owner == column).tolist() for column in range(len(layout))]
     terms: list[tuple[int, ...]] = []
     for total in range(2, TOP_DEGREE + 1 + (len(layout) == 2)):
@@ -162,7 +163,7 @@ def _interactions(layout: _Layout, budget: int) -> Ints:
             for count in range(2, min(3, total) + 1)
             for columns in itertools.combinations(own, count)
             for term in itertools.product(*columns)
-            if degree[list(term)].sum() == total
+            if sum(map(degrees.__getitem__, term)) == total
         )
         level = list(itertools.islice(found, budget - len(terms) + 1))
         if len(terms) + len(level) > budget:

@@ -13,11 +13,11 @@ from andrey_core.citest.regression.column import Column
 from andrey_core.citest.regression.refining import MOST_ADDED, SPARE_ROWS, UNIT_LENGTH, refine
 from andrey_core.citest.regression.rows import (
     add_squares,
+    copy_row,
     fused,
     inner,
     multiply,
     orthonormalize,
-    padded,
     remove,
     subtract,
 )
@@ -56,7 +56,8 @@ class Fit:
         remove(rows, self._room[: self._used])
 
     def _responses(self) -> Any:
-        return self._best_contrast() if self.column.categorical else self.column.responses
+        column = self.column
+        return self._best_contrast().repeat(2, axis=0) if column.categorical else column.responses
 
     def _conclude(self, used: int, left: float, ranks: Any) -> None:
         self._used, column = used, self.column
@@ -98,7 +99,7 @@ class Fits(list[Fit]):
                 fit.status = Status.TOO_FEW_ROWS
             return
         residuals, left = xp.empty((count, rows)), np.empty(count)
-        responses = padded([fit._responses() for fit in self])
+        responses = xp.concatenate([fit._responses() for fit in self])
         own = responses, np.array([column.stretch for column in columns]), self._rooms, self._most
         # With one condition, its own splines hold any function of the fitted values.
         shared = basis.span, basis.leverage, basis.candidates[:], len(basis.columns) > 1
@@ -113,6 +114,11 @@ class Fits(list[Fit]):
         Any steps and products that the second row calls for are fitted too: if it is like the
         square of the first, they are jumps in the spread.
         """
+        blocks = [rows.reshape(-1, rows.shape[2])]
+        if min(counts) < rows.shape[1]:
+            blocks = [own[:count] for own, count in zip(rows, counts) if count]
+        for block in blocks:
+            remove(block, self._basis.span)
         kept, shared = np.array(counts), (self._basis.span, self._basis.candidates[:])
         _features_each(rows, kept, (self._rooms, self._most), shared, self._used)
         for fit, used in zip(self, self._used.tolist()):
@@ -120,38 +126,46 @@ class Fits(list[Fit]):
         return [own[:count] for own, count in zip(rows, kept.tolist())]
 
 
+# The whole batch meets the basis together, which is then read from memory once.
 @fused
 def _regress_each(residuals: Any, own: Any, shared: Any, used: Ints, left: Floats) -> None:
-    responses, stretches, rooms, most = own
+    """`own` starts with two responses for each column: its values and its normal scores."""
+    (responses, stretches, rooms, most), span = own, shared[0]
+    weights, rows = inner(responses, span), residuals.shape[1]
+    for i in range(len(residuals)):  # Until the end, `used` holds the chosen response.
+        used[i] = 2 * i + _prefers_scores(weights[2 * i : 2 * i + 2], stretches[i], rows)
+        copy_row(responses[used[i]], residuals[i])
+        for j in range(len(span)):
+            weights[i, j] = weights[used[i], j]
+    subtract(residuals, weights[: len(residuals)], span)
     for i in range(len(residuals)):
-        out = residuals[i : i + 1]
-        used[i], left[i] = _regress(responses[i], stretches[i], shared, rooms[i], most[i], out)
+        response, residual = responses[used[i]], residuals[i : i + 1]
+        used[i], left[i] = _finish(response, residual, shared, rooms[i], most[i])
 
 
-def _regress(
-    responses: Any, stretch: float, shared: Any, room: Any, most: int, out: Any
-) -> tuple[int, float]:
-    """Fit the first response or the last, whichever has the higher likelihood.
+def _prefers_scores(weights: Floats, stretch: float, rows: int) -> bool:
+    """Whether the scores fit with a higher likelihood than the values, given each one's weights."""
+    raw = scored = float(rows)
+    for i in range(weights.shape[1]):
+        raw, scored = raw - weights[0, i] * weights[0, i], scored - weights[1, i] * weights[1, i]
+    exact = raw < 1e-9 * rows or scored < 1e-9 * rows
+    return scored * (1 if exact else math.exp(-2 * stretch)) < raw
 
-    `out` gets its standardized residual. Returns how many functions of `room` were added, and the
-    squared length that is left.
+
+def _finish(response: Any, residual: Any, shared: Any, room: Any, most: int) -> tuple[int, float]:
+    """Fit the response's own functions to what the basis left of it, and standardize that.
+
+    Returns how many functions of `room` were added, and the squared length that is left.
     """
     span, leverage, candidates, linked = shared
-    weights, rows = inner(responses, span), responses.shape[1]
-    raw = scored = float(rows)
-    for i in range(len(span)):
-        raw, scored = raw - weights[0, i] * weights[0, i], scored - weights[-1, i] * weights[-1, i]
-    exact = raw < 1e-9 * rows or scored < 1e-9 * rows
-    pick = len(responses) - 1 if scored * (1 if exact else math.exp(-2 * stretch)) < raw else 0
-    residual = responses[pick : pick + 1].copy()
-    subtract(residual, weights[pick : pick + 1], span)
+    rows = len(response)
     used, left = refine(residual, signed(0), span, room, signed(0), most, candidates)
     freedom = rows - len(span) - used
     explains_much = rows - left >= 2 * left * (rows - freedom) / freedom
     if linked and most and explains_much and freedom >= SPARE_ROWS + 2 * _LINK_SPLINES:
         # Splines of the fitted values repair a distortion of the whole response.
         link = room[used : used + _LINK_SPLINES]
-        link_splines(responses[pick], residual[0], 6 * (rows - left) / rows, link)
+        link_splines(response, residual[0], 6 * (rows - left) / rows, link)
         new = link[:-1]  # All of them add up to a constant.
         remove(new, span)
         remove(new, room[:used])
@@ -161,7 +175,7 @@ def _regress(
     own_leverage = leverage.copy()
     add_squares(room[:used], own_leverage)
     scale = math.sqrt(rows / left) if left > 1e-200 else 0.0
-    multiply(residual, restoring_weights(own_leverage, scale), out)
+    multiply(residual, restoring_weights(own_leverage, scale), residual)
     return used, left
 
 
@@ -171,7 +185,6 @@ def _features_each(features: Any, counts: Ints, own: Any, shared: Any, used: Int
     for i in range(len(counts)):
         if counts[i]:
             rows, room = features[i][: counts[i]], rooms[i]
-            remove(rows, span)
             remove(rows, room[: used[i]])
             if most[i] and len(rows) > 1:
                 used[i] = refine(rows, signed(1), span, room, used[i], most[i], candidates)[0]

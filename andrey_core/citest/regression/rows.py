@@ -27,6 +27,8 @@ TILE = 504
 _SPAN = 16 * TILE
 _NULL = 1e-9
 """A row with less than this share of its squared length left adds nothing to a basis."""
+_EXACT_ENOUGH = 2000
+"""A magnification of rounding that leaves a row good to twelve digits."""
 
 
 class Unstored(ABC):
@@ -127,6 +129,10 @@ def subtract(rows: Any, weights: Floats, basis: Any) -> None:
         rows -= namespace(rows).asarray(weights) @ basis
 
 
+def copy_row(row: Any, out: Any) -> None:
+    out[:] = row
+
+
 def multiply(rows: Any, by: Any, out: Any) -> None:
     """`out[:] = rows * by`."""
     namespace(rows).multiply(rows, by, out=out)
@@ -175,11 +181,19 @@ def orthonormalize(rows: Any, length: float) -> Any:
 
 
 def orthonormal_basis(rows: Any) -> Any:
-    """`orthonormalize`, a second time if the first `is_rough`."""
-    factor, kept, magnification = factor_gram(inner(rows, rows), 0.0)
+    """`orthonormalize`, and a second time if the first `is_rough`."""
+    factor, kept, magnifications = factor_gram(inner(rows, rows), 0.0)
     solve(rows, factor, kept)
     rows = rows[: len(kept)]
-    return orthonormalize(rows, 0.0) if is_rough(magnification, rows.shape[1]) else rows
+    if not is_rough(magnifications.max(), rows.shape[1]):
+        return rows
+    # Most rows are exact to the last few digits already. The others are swapped to the end.
+    again = magnifications > _EXACT_ENOUGH
+    exact = len(rows) - int(np.count_nonzero(again))
+    for a, b in zip(again[:exact].nonzero()[0].tolist(), (~again[exact:]).nonzero()[0].tolist()):
+        rows[a], rows[exact + b] = rows[exact + b], rows[a].copy()
+    remove(rows[exact:], rows[:exact])
+    return rows[: exact + len(orthonormalize(rows[exact:], 0.0))]
 
 
 def is_rough(magnification: float, samples: int) -> bool:
@@ -193,10 +207,10 @@ def is_rough(magnification: float, samples: int) -> bool:
 # Rounding in the Gram matrix is magnified by the weights that build a row from those before it.
 # A row is left out if that could swamp what is new in it, so the result is truly orthonormal.
 @summing_kernel
-def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints, float]:
-    """The Cholesky factor of the rows that add something, which they are, and the magnification."""
+def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints, Floats]:
+    """The Cholesky factor of the rows that add something, their places and magnifications."""
     factor, kept = np.empty(gram.shape), np.empty(len(gram), np.int32)
-    rank, weights, most = signed(0), np.empty(len(gram)), 1.0
+    rank, weights, magnifications = signed(0), np.empty(len(gram)), np.empty(len(gram))
     for row in range(len(gram)):
         left = project(gram, factor, kept, rank, row, factor[rank])
         if not left > _NULL * max(length, gram[row, row]):
@@ -211,5 +225,6 @@ def factor_gram(gram: Floats, length: float) -> tuple[Floats, Ints, float]:
                 weights[j] -= weight * line[j]
         if left > _NULL / 30 * magnified:
             factor[rank, rank], kept[rank] = 1 / np.sqrt(left), row
-            rank, most = rank + 1, magnified / left if magnified > most * left else most
-    return factor, kept[:rank], most
+            magnifications[rank] = magnified / left
+            rank += 1
+    return factor, kept[:rank], magnifications[:rank]

@@ -31,8 +31,8 @@ class Streamed(Unstored):
     def __init__(self, recipe: Recipe) -> None:
         self._recipe, self._size, self._samples = recipe, recipe.size, recipe.sources.shape[1]
         gram = self._pass(np.empty((0, self._samples)), _NO_WEIGHTS)
-        factor, kept, magnification = factor_gram(gram, 0.0)
-        self._rough = is_rough(magnification, self._samples)
+        factor, kept, magnifications = factor_gram(gram, 0.0)
+        self._rough = is_rough(magnifications.max(), self._samples)
         with serial_blas:
             self._mixing = mixing(factor, kept)
 

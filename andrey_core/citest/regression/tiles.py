@@ -165,6 +165,12 @@ def multiply(rows: Floats, by: Floats, out: Floats) -> None:
 
 
 @inline_kernel
+def _copy_row(row: Floats, out: Floats) -> None:
+    for n in range(len(row)):
+        out[n] = row[n]
+
+
+@inline_kernel
 def _no_kink(columns: None, which: int, residual: Floats, gain: float, out: Floats) -> None:
     """Short tables have none."""
 
@@ -189,6 +195,7 @@ def _on_all_samples(spanned: Any) -> Any:
 
 WHEN_FUSED = {
     **{k.__name__: _on_all_samples(k) for k in (inner, subtract, solve, add_squares)},
+    "copy_row": _copy_row,
     "multiply": multiply,
     "link_splines": shapes.link_kernel,
     "best_step": shapes.step_kernel,

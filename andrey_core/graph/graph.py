@@ -20,13 +20,13 @@ _LEFT = {TAIL: "-", ARROW: "<", CIRCLE: "o"}
 _WRITTEN = ("-->", "---", "<->", "o->", "o-o", "--o")
 MARKS = {f"{_LEFT[a]}-{b}": (a, b) for a in _LEFT for b in _LEFT}
 """Each way to write an edge, with the marks at its first and second end."""
-_TEXT = {marks: text for text, marks in MARKS.items()}
-_MIRROR = {text: _TEXT[b, a] for text, (a, b) in MARKS.items()}
+TEXTS = {marks: text for text, marks in MARKS.items()}
+_MIRROR = {text: TEXTS[b, a] for text, (a, b) in MARKS.items()}
 
 
 def edge_text(at_first: str, at_second: str) -> str:
     """How the edge with these marks is written, such as "o->"."""
-    return _TEXT[at_first, at_second]
+    return TEXTS[at_first, at_second]
 
 
 def _labels(nodes: Iterable[Label]) -> tuple[Label, ...]:
@@ -94,7 +94,7 @@ class Graph:
     def edge(self, a: Label, b: Label) -> str | None:
         """The edge as read from `a` to `b`, such as "<--"; None if they are not adjacent."""
         from_a, from_b = self._around(a), self._around(b)
-        return _TEXT[from_b[a], from_a[b]] if b in from_a else None
+        return TEXTS[from_b[a], from_a[b]] if b in from_a else None
 
     def neighbours(self, node: Label) -> list[Label]:
         """The nodes adjacent to `node`."""

@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from andrey_core.arrays import Ints
-from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
+from andrey_core.graph.graph import ARROW, CIRCLE, TAIL, TEXTS, Graph
 from andrey_core.result.reasons import Conflict, Reason
 from andrey_core.table import Label, label_key
 
@@ -15,8 +15,7 @@ __all__ = ["Claim", "Marks", "Reason", "Triple"]
 Triple = tuple[int, int, int]
 Setting = tuple[int, int, str]
 """`(a, b, mark)`: the mark at b on the edge between a and b."""
-_PAG_TEXTS = {marks: text for text, marks in MARKS.items()}
-_CPDAG_TEXTS = {marks: text.replace(CIRCLE, TAIL) for text, marks in MARKS.items()}
+_CPDAG_TEXTS = {marks: text.replace(CIRCLE, TAIL) for marks, text in TEXTS.items()}
 
 
 class Claim(NamedTuple):
@@ -136,7 +135,7 @@ class Marks:
         return False
 
     def graph(self, labels: Sequence[Label]) -> Graph:
-        at, texts = self.at, _PAG_TEXTS if self.hidden_causes else _CPDAG_TEXTS
+        at, texts = self.at, TEXTS if self.hidden_causes else _CPDAG_TEXTS
         edges = [
             (labels[a], texts[at[b][a], mark], labels[b])
             for a, around in enumerate(at)

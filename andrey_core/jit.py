@@ -103,11 +103,6 @@ def exact_kernel(function: Callable[P, R]) -> Callable[P, R]:
     return cast(Callable[P, R], _Inlined(function, **_INLINED, fastmath=False))
 
 
-def two_way(function: Callable[P, R]) -> Callable[P, R]:
-    """Plain Python when Python calls it, and part of any `kernel` that calls it."""
-    return cast(Callable[P, R], _Inlined(function, inline="always"))
-
-
 def plain_kernel(function: Callable[P, R]) -> Callable[P, R]:
     """A `kernel` that allocates no array. It counts no references, so a call costs half as much."""
     return cast(Callable[P, R], Kernel(function, _nrt=False))

@@ -138,7 +138,6 @@ def test_other_files_are_refused_and_untouched(tmp_path):
         ac.pc(DATA, "fisherz", checkpoint=tmp_path / "absent" / "run.db")
 
 
-@pytest.mark.usefixtures("no_brief_stages")
 def test_a_full_disk_is_a_clear_error_and_the_checkpoint_stays_usable(tmp_path, monkeypatch):
     connect = sqlite3.connect
 
@@ -161,7 +160,6 @@ def stored_search(**options):
     return ac.fci(noise.cumsum(axis=1), "fisherz", n_jobs=1, seed=0, **options)
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_stored_checkpoint_of_format_1_resumes(tmp_path):
     path = shutil.copy(Path(__file__).with_name("fixtures") / "checkpoint-v1.db", tmp_path)
     resumed, fresh = stored_search(checkpoint=path), stored_search()

@@ -33,7 +33,6 @@ def everything(result):
     ("search", "name"),
     [(ac.pc, "fisherz"), (ac.fci, "rcot"), (ac.gfci, "normal_scores"), (ac.pc, "cmiknn")],
 )
-@pytest.mark.usefixtures("no_brief_stages")
 def test_a_cluster_gives_the_answers_of_one_thread(client, search, name):
     assert everything(search(DATA, name, client=client)) == everything(search(DATA, name, n_jobs=1))
 

@@ -125,7 +125,6 @@ def test_an_interrupt_ends_a_search_that_would_take_hours():
             process.kill()
 
 
-@pytest.mark.usefixtures("no_brief_stages")
 def test_the_progress_bar_shows_the_depth_the_edges_and_the_time_left(capsys, monkeypatch):
     import tqdm
 

@@ -16,7 +16,7 @@ class Listing(ac.FisherZ):
 
 
 @pytest.fixture
-def always(monkeypatch, no_brief_stages):
+def always(monkeypatch):
     monkeypatch.setattr(shortcut, "_WORTH_A_DEPTH", 0)
     monkeypatch.setattr(shortcut, "_WORTH_AN_EDGE", 2)
 
@@ -83,7 +83,6 @@ def test_many_weak_neighbours_are_no_hub_but_strong_ones_are():
 
 
 @pytest.mark.parametrize("begun_without", [False, True])
-@pytest.mark.usefixtures("no_brief_stages")
 def test_a_checkpoint_resumes_at_every_stage(begun_without, tmp_path, monkeypatch):
     data = simulate_graph(25, 400, 5, np.random.default_rng(0))[0]
     monkeypatch.setattr(shortcut, "_WORTH_AN_EDGE", 2)
@@ -99,7 +98,6 @@ def test_a_checkpoint_resumes_at_every_stage(begun_without, tmp_path, monkeypatc
         assert begun_without or resumed.graph == whole.graph
 
 
-@pytest.mark.usefixtures("either_way")
 def test_a_stored_checkpoint_of_format_2_resumes(tmp_path):
     fixtures = Path(__file__).parent / "fixtures"
     path = shutil.copy(fixtures / "checkpoint-v2.db", tmp_path)

@@ -15,7 +15,7 @@ from andrey_core.citest.masked import MaskedCorrelations
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
-from andrey_core.jit import inline_kernel, kernel, summing_kernel, two_way, unsigned
+from andrey_core.jit import inline_kernel, kernel, summing_kernel, unsigned
 from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
@@ -67,9 +67,6 @@ class PartialCorrelationTest(CITest):
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         return _tested(*self._partials(queries))
 
-    def fisher_z_matrix(self) -> Floats | None:
-        return self.correlation if type(self).answer is PartialCorrelationTest.answer else None
-
     def within_rows(self, table: Table) -> Callable[[Ints, Any], Answers] | None:
         transformed = self.transform(table)
         if transformed is not table and transformed is not table.scored:
@@ -113,19 +110,6 @@ class PartialCorrelationTest(CITest):
         return _partials(self.correlation, rows, queries.pairs, queries.sets, queries.starts)
 
 
-@two_way
-def fisher_z(
-    correlation: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints
-) -> tuple[Floats, Array]:
-    """The fields of `Answers` to a few queries, from inside a kernel."""
-    p, status, free_rows = _partials(correlation, rows, pairs, sets, starts)
-    for i in range(len(p)):
-        size = _scaled(math.atanh(p[i]), free_rows[i])
-        p[i] = math.erfc(size) if size < _FARTHEST else 0.0
-    return p, status
-
-
-@two_way
 def _partials(
     correlation: Floats, rows: int, pairs: Ints, sets: Ints, starts: Ints
 ) -> tuple[Floats, Array, Ints]:

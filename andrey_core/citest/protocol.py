@@ -155,13 +155,6 @@ class CITest:
         """
         raise NotImplementedError(f"{type(self).__name__} sets seeks, so it must define seek.")
 
-    def fisher_z_matrix(self) -> Floats | None:
-        """The correlations, if every answer is Fisher's z-test on them; else None.
-
-        A search then runs its short stages in compiled code, without calling `answer`.
-        """
-        return None
-
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The measure of dependence that `statistic` returns."""
         raise InputError(f"{self.name} has no statistic, only p-values.")

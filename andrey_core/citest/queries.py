@@ -23,6 +23,8 @@ class Status(IntEnum):
     DETERMINED = 4
     DECLINED = 5
     """Untestable for a reason of the test's own."""
+    ROWS_LOST = 6
+    """Set by a search: a separation that test-wise deletion, not the conditions, may have made."""
 
 
 UNTESTABLE_BECAUSE = {
@@ -30,6 +32,7 @@ UNTESTABLE_BECAUSE = {
     Status.CONSTANT: "a column is constant within the rows that are left",
     Status.DETERMINED: "the conditions determine one of the two columns",
     Status.DECLINED: "the test has no answer on this data",
+    Status.ROWS_LOST: "the conditions cost so many rows that a dependence could go unseen",
 }
 
 

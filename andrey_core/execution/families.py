@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import binom
 
 from andrey_core.arrays import Array, Bools, Ints, differences, filled
-from andrey_core.jit import plain_kernel, two_way, unsigned
+from andrey_core.jit import plain_kernel, unsigned
 
 
 class Families(NamedTuple):
@@ -86,7 +86,6 @@ class Families(NamedTuple):
         return len(self.partners) * math.comb(self.widest, size)
 
 
-@two_way
 def lists_between(pairs: Ints, edges: Ints, ranks: Ints) -> tuple[Any, ...]:
     """The fields of `Families.between`."""
     n = len(ranks)
@@ -98,7 +97,6 @@ def lists_between(pairs: Ints, edges: Ints, ranks: Ints) -> tuple[Any, ...]:
     return (order, pools[0], pools[1], *asked, *_holders(n, pools[0], pools[1], asked[0]))
 
 
-@two_way
 def _holders(
     n_columns: int, pool_starts: Ints, pools: Ints, partner_starts: Ints
 ) -> tuple[Array, int]:
@@ -106,7 +104,6 @@ def _holders(
     return holders, _hold(pool_starts, pools, partner_starts, holders)
 
 
-@two_way
 def _incidence(pairs: Ints, order: Ints, place: Ints) -> tuple[Ints, Ints, Ints, Ints]:
     """For each column in `order`: its start, and its pairs' other ends, numbers and twins."""
     starts, lists = np.empty(len(order) + 1, np.int32), np.empty((3, 2 * len(pairs)), np.int32)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.jit import plain_kernel, two_way, unsigned
+from andrey_core.jit import plain_kernel, unsigned
 
 
 class Skips(NamedTuple):
@@ -25,7 +25,6 @@ DONE, PASSED = 0, 1
 _FAMILY, _HOLDER, _OFFSET, _SUBSET = 2, 3, 4, 5
 
 
-@two_way
 def first_cursor(size: int) -> Ints:
     """The place of the first query with `size` conditions."""
     cursor = np.empty(_SUBSET + size, np.int64)
@@ -34,7 +33,6 @@ def first_cursor(size: int) -> Ints:
     return cursor
 
 
-@two_way
 def next_chunk(
     families: tuple[Any, ...], skips: tuple[Array, ...], cursor: Ints, enough: int, most: int
 ) -> tuple[Ints, Ints, Ints, Ints]:

@@ -11,9 +11,9 @@ from andrey_core.result.result import Result
 from andrey_core.search.independent_change import orient_by_independent_change
 from andrey_core.search.knowledge import Knowledge
 from andrey_core.search.meek import apply_meek_rules
+from andrey_core.search.opening import IndepTest, open_study
 from andrey_core.search.options import Options, SearchOptions
 from andrey_core.search.pc import find_cpdag
-from andrey_core.search.study import IndepTest, open_study
 from andrey_core.table import Label, Table, as_table
 
 

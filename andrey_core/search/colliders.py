@@ -10,7 +10,6 @@ from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import Skips
 from andrey_core.graph.graph import ARROW
 from andrey_core.result.evidence import Outcome, pair_index
-from andrey_core.search import brief
 from andrey_core.search.marks import Claim, Marks, Reason, Triple
 from andrey_core.search.skeleton import Budget, separate
 from andrey_core.search.study import Study
@@ -55,8 +54,7 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
     votes = Votes(triples, len(study.ranks), options.alpha)
     largest = LARGEST_CANDIDATE if study.allows(LARGEST_CANDIDATE) else int(options.max_depth or 0)
     largest = -1 if options.collider_rule == "sepset" else largest
-    if not brief.poll(study, sources, votes, largest):
-        _poll(study, sources, votes, largest)
+    _poll(study, sources, votes, largest)
     return votes.verdicts(options.collider_rule)
 
 

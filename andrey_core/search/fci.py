@@ -8,11 +8,12 @@ from andrey_core.result.result import Result
 from andrey_core.search.colliders import judge_triples, orient_colliders
 from andrey_core.search.distant import separate_distantly
 from andrey_core.search.marks import Marks, Triple
+from andrey_core.search.opening import IndepTest, open_study
 from andrey_core.search.options import Options, SearchOptions
 from andrey_core.search.pag_rules import apply_pag_rules
 from andrey_core.search.skeleton import find_skeleton
 from andrey_core.search.start import known_marks
-from andrey_core.search.study import IndepTest, Study, open_study
+from andrey_core.search.study import Study
 
 
 def fci(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]) -> Result:

@@ -17,9 +17,10 @@ from andrey_core.search.distant import separate_distantly
 from andrey_core.search.fci import orient_pag
 from andrey_core.search.ges import greedy_equivalence_search
 from andrey_core.search.marks import Triple
+from andrey_core.search.opening import IndepTest, open_study
 from andrey_core.search.options import Options, SearchOptions
 from andrey_core.search.skeleton import find_skeleton
-from andrey_core.search.study import IndepTest, Study, open_study
+from andrey_core.search.study import Study
 from andrey_core.table import Table
 
 SCORES: dict[str, Callable[[Table], Score]] = {

@@ -6,10 +6,11 @@ from andrey_core.result.result import Result
 from andrey_core.search.colliders import judge_triples, orient_colliders
 from andrey_core.search.marks import Marks
 from andrey_core.search.meek import apply_meek_rules
+from andrey_core.search.opening import IndepTest, open_study
 from andrey_core.search.options import Options, SearchOptions
 from andrey_core.search.skeleton import find_skeleton
 from andrey_core.search.start import known_marks
-from andrey_core.search.study import IndepTest, Study, open_study
+from andrey_core.search.study import Study
 
 
 def pc(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]) -> Result:

@@ -11,7 +11,6 @@ from andrey_core.errors import BudgetError
 from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import Skips
 from andrey_core.result.evidence import Outcome
-from andrey_core.search import brief
 from andrey_core.search.separations import Separations
 from andrey_core.search.shortcut import settle
 from andrey_core.search.study import Study
@@ -28,9 +27,6 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
     Pairs outside `start` are still tested with no conditions, which prunes Possible-D-SEP.
     Edges that were untestable with no conditions are not among them; the evidence has them.
     """
-    if start is None and (begun := brief.first_depths(study, _SURELY_WITHIN_BUDGET)):
-        edges, depth = begun
-        return edges if depth is None else _from_depth(study, edges, edges[:0], depth)
     edges, required = _marginal(study)
     if start is not None:
         kept = start[edges[:, 0], edges[:, 1]]

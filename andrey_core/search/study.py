@@ -1,35 +1,21 @@
-"""What every search does first and last."""
+"""One search in progress."""
 
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
-import attrs
 import numpy as np
 
 from andrey_core.arrays import Ints
-from andrey_core.citest.callables import CallableTest, TestFunction
-from andrey_core.citest.findings import Finding, refuse_copies, screen
-from andrey_core.citest.making import make_test
+from andrey_core.citest.findings import Finding
 from andrey_core.citest.protocol import CITest
-from andrey_core.errors import DataWarning, InputError, UntestableError, listing
-from andrey_core.execution.checkpoint import Checkpoint
-from andrey_core.execution.progress import Progress
+from andrey_core.errors import UntestableError
 from andrey_core.execution.runner import Runner
-from andrey_core.registry import available_tests
 from andrey_core.result.evidence import Evidence
-from andrey_core.result.result import Provenance, Result, versions_for
+from andrey_core.result.result import Provenance, Result
 from andrey_core.search.knowledge import Constraints
 from andrey_core.search.marks import Marks
 from andrey_core.search.options import Options
-from andrey_core.table import Label, Table, as_table
-from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
-
-IndepTest = str | CITest | TestFunction | None
-_TOO_SMALL_FOR_BLAS_THREADS, _WORTH_A_THREAD = 5000, 200_000
-"""Cells of a table."""
+from andrey_core.table import Table
 
 
 class Study(NamedTuple):
@@ -66,7 +52,7 @@ class Study(NamedTuple):
         """The result that these marks stand for."""
         self.evidence.close(self.test)
         if self.evidence.nothing_testable():
-            raise _nothing_to_test(self.test)
+            raise nothing_to_test(self.test)
         return Result(
             marks.graph(self.table.labels),
             self.provenance(),
@@ -78,136 +64,8 @@ class Study(NamedTuple):
         )
 
 
-@contextmanager
-def open_study(
-    search: str,
-    data: Any,
-    indep_test: IndepTest,
-    options: Options,
-    *,
-    hidden_causes: bool,
-    extra: Mapping[str, Any] | None = None,
-) -> Iterator[Study]:
-    """Check everything that can be checked, and hold the threads, the bar and the checkpoint."""
-    jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
-    with thread_limit(threads := jobs or usable_threads()):
-        test = _build_test(data, indep_test, options)
-        table, extra = test.table, extra or {}
-        small = test.cheap and table.values.size < _TOO_SMALL_FOR_BLAS_THREADS
-        with nullcontext() if small else serial_blas:
-            constraints = _constraints(options, table, hidden_causes)
-            made: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
-            if table.values.size > _WORTH_A_THREAD and threads > 1:
-                made = submit(made).result  # The digest is taken meanwhile.
-            findings = _check(test, options.alpha, extra.get("context"))
-            for finding in findings:
-                warnings.warn(finding.message, DataWarning, stacklevel=4)
-            runner = Runner(test, Progress(options.progress))
-            try:
-                _connect(runner, options, made)
-                held = runner, Evidence.blank(table.n_columns), _constant(test), made, findings
-                yield Study(test, table, test.ranks, options, constraints, *held)
-            finally:
-                runner.close()
-
-
-def _constraints(options: Options, table: Table, hidden_causes: bool) -> Constraints:
-    if options.knowledge is None:
-        return Constraints.none(table.n_columns)
-    constraints = options.knowledge.on(table)
-    return constraints if hidden_causes else constraints.without_hidden_causes()
-
-
-def _constant(test: CITest) -> list[int]:
-    table = test.table
-    if not test.reads_table or len(table.varying) == table.n_columns:
-        return []
-    return table.constant.nonzero()[0].tolist()
-
-
-def _check(test: CITest, alpha: float, context: Label | None) -> tuple[Finding, ...]:
-    """Refuse a search that cannot work, and return what may mislead one that can."""
-    if alpha < test.min_p_value:
-        raise InputError(
-            f"The smallest p-value that {test.name} can give with these options is "
-            f"{test.min_p_value:.3g}, so at alpha {alpha} it could never keep an edge. "
-            "Use more permutations, or a larger alpha."
-        )
-    if not test.reads_table:
-        return ()
-    if test.table.n_rows < test.rows_needed(0):
-        raise _nothing_to_test(test)
-    refuse_copies(test)
-    return screen(test, context)
-
-
-def _connect(runner: Runner, options: Options, provenance: Callable[[], Provenance]) -> None:
-    """Give the runner its checkpoint and its cluster, if there are any."""
-    if options.checkpoint is not None:
-        made = provenance()
-        identity = {"search": made.search, "data": made.digest, **made.settings}
-        runner.checkpoint = Checkpoint(options.checkpoint, identity)
-    if options.client is not None:
-        from andrey_core.execution.cluster import Cluster
-
-        runner.workers = Cluster(runner.test, options.client)
-
-
-def _nothing_to_test(test: CITest) -> UntestableError:
+def nothing_to_test(test: CITest) -> UntestableError:
     return UntestableError(
         f"No query can be run: {test.name} needs at least {test.rows_needed(0)} rows on which "
         f"both columns are observed and vary, and the table has {test.table.n_rows} rows."
     )
-
-
-def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:
-    if isinstance(indep_test, str):
-        test_options = {"seed": options.seed, **(options.test_options or {})}
-        return make_test(indep_test, data, missing=options.missing, **test_options)
-    if not callable(indep_test):
-        tests = "; ".join(
-            f"{test.name} ({test.summary})" for test in available_tests().values() if not test.error
-        )
-        raise InputError(
-            "indep_test must be a test's name, a built test or a function, because no test is "
-            f"safe on all data; got {indep_test!r}. Installed: {tests}."
-        )
-    if options.test_options:
-        raise InputError("test_options apply only to a test that is given by name.")
-    if not isinstance(indep_test, CITest):
-        return CallableTest(data, indep_test)
-    if data is not None:
-        _require_same_data(as_table(data), indep_test)
-    return indep_test
-
-
-def _require_same_data(table: Table, test: CITest) -> None:
-    own = test.table
-    if set(table.labels) != set(own.labels):
-        raise InputError(
-            f"The test was built over the columns {listing(own.labels)}, but the data has "
-            f"{listing(table.labels)}."
-        )
-    if test.reads_table and table is not own:
-        values = table.values[[table.position(label) for label in own.labels]]
-        if not np.array_equal(values, own.values, equal_nan=True):
-            raise InputError("The test was built over other data than the search was given.")
-
-
-def _provenance(
-    search: str, test: CITest, options: Options, extra: Mapping[str, Any]
-) -> Provenance:
-    draws = "seed" in test.options or options.seed is None
-    settings = {
-        "test": test.name,
-        "test_options": test.settings(),
-        "seed": test.seed if draws else int(options.seed or 0),
-        "alpha": float(options.alpha),
-        "max_depth": None if options.max_depth is None else int(options.max_depth),
-        "missing": "testwise" if test.reads_table and not test.table.complete else "error",
-        "collider_rule": options.collider_rule,
-        "collider_order": options.collider_order,
-        "knowledge": options.knowledge and attrs.asdict(options.knowledge),
-        **extra,
-    }
-    return Provenance(search, settings, test.table.n_rows, test.table.digest, versions_for(test))

@@ -9,6 +9,7 @@ from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.regression import RegressionStage
 from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
 from andrey_core.citest.statistic import Comparer, StatisticTest
+from andrey_core.covariance import Covariance
 from andrey_core.errors import (
     AndreyError,
     BudgetError,
@@ -44,6 +45,7 @@ __all__ = [
     "CITest",
     "CheckpointError",
     "Comparer",
+    "Covariance",
     "DataWarning",
     "FisherZ",
     "Given",

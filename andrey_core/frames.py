@@ -2,20 +2,18 @@
 
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from decimal import Decimal
-from numbers import Real
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from andrey_core.arrays import Array, Floats
+from andrey_core.cells import Column, is_gap, read_column
 from andrey_core.errors import InputError, listing
 from andrey_core.threads import spans, thread_map
 
 Columns = tuple[tuple[Hashable, ...], Floats, dict[int, tuple[Hashable, ...]]]
 """Labels; `values[column, row]` with NaN for a gap; and the categories that coded columns index."""
-_Column = tuple[Floats, tuple[Hashable, ...] | None]
 _IN_CACHE = 1 << 15
 
 
@@ -24,26 +22,50 @@ def split_columns(data: Any) -> Columns:
     if isinstance(data, (np.ndarray, list, tuple)):
         return _from_array(data)
     if isinstance(data, Mapping):
-        return _join(tuple(data), [_from_cells(name, cells) for name, cells in data.items()])
+        labels = checked_labels(data)
+        return _join(labels, list(map(read_column, labels, _aligned(labels, [*data.values()]))))
     return _from_frame(data)
 
 
+def _aligned(names: Iterable[Hashable], parts: list[Any]) -> list[Any]:
+    """The parts, with pandas Series among them matched by index and not by position."""
+    if not (pandas := sys.modules.get("pandas")):
+        return parts
+    indexes = [part.index for part in parts if isinstance(part, pandas.Series)]
+    if all(index.equals(indexes[0]) for index in indexes):
+        return parts
+    for name, part in zip(names, parts):
+        if not isinstance(part, pandas.Series) or not part.index.is_unique:
+            fault = "repeats in its index" if isinstance(part, pandas.Series) else "no index"
+            raise InputError(
+                f"The Series have different indexes, and {name!r} has {fault}, so they cannot "
+                "be matched. Give them one index, or pass arrays to match by position."
+            )
+    every = indexes[0].append(indexes[1:]).unique()
+    return [part.reindex(every) for part in parts]
+
+
 def _from_array(data: Any) -> Columns:
+    if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+        return split_columns({name: data[name] for name in data.dtype.names})
     if isinstance(data, np.ma.MaskedArray):
         data = data.tolist()  # Masked cells become None.
+    elif not isinstance(data, np.ndarray) and not set(map(type, data)) <= {list, tuple}:
+        rows = _aligned(range(len(data)), list(data))
+        data = [row.tolist() if np.ma.is_masked(row) else row for row in rows]
     try:
         array = np.asarray(data)
     except ValueError:
         raise InputError("The rows of the data differ in length.") from None
     if array.dtype.names and array.ndim == 1:
-        return split_columns({name: array[name] for name in array.dtype.names})
+        return _from_array(array)
     if array.ndim != 2:
         raise InputError(f"The data must be 2-D, one row per sample; got shape {array.shape}.")
     labels = tuple(range(array.shape[1]))
     if array.dtype.kind in "biuf":
         return labels, _transposed(array), {}
     cells = np.asarray(data, dtype=object)
-    return _join(labels, [_from_cells(label, cells[:, label]) for label in labels])
+    return _join(labels, [read_column(label, cells[:, label]) for label in labels])
 
 
 def _transposed(array: Array) -> Floats:
@@ -66,13 +88,13 @@ def _from_frame(data: Any) -> Columns:
     import narwhals as nw
 
     if nw.dependencies.is_pandas_dataframe(data):
-        labels = _labels(data.columns.tolist())
+        labels = checked_labels(data.columns.tolist())
         # narwhals would take ten microseconds over the type of each column.
         kinds = set(data.dtypes.tolist())
         if labels and all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in kinds):
             return labels, _transposed(data.to_numpy()), {}
     elif not nw.dependencies.is_polars_lazyframe(data):  # It warns if asked, and has no repeats.
-        _labels(getattr(data, "column_names", None) or getattr(data, "columns", ()))
+        checked_labels(getattr(data, "column_names", None) or getattr(data, "columns", ()))
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -81,74 +103,32 @@ def _from_frame(data: Any) -> Columns:
             f"The data must be a 2-D array or a data frame; got {type(data).__name__}. "
             "To read a file, use andrey_ci_workbench.read_table."
         )
-    labels = _labels(frame.columns)
+    labels = checked_labels(frame.columns)
     if labels and all(dtype.is_numeric() for dtype in frame.schema.values()):
         array = frame.to_numpy()
         if array.dtype.kind in "iuf":
             return labels, _transposed(array), {}
-    return _join(labels, [_from_series(series) for series in frame.iter_columns()])
+    columns = (series.to_native() for series in frame.iter_columns())
+    return _join(labels, list(map(read_column, labels, columns)))
 
 
-def _labels(names: Iterable[Any]) -> tuple[Hashable, ...]:
-    labels = tuple([name.item() if isinstance(name, np.generic) else name for name in names])
+def checked_labels(names: Iterable[Any]) -> tuple[Hashable, ...]:
+    """The names as distinct labels of plain Python types."""
+    labels = tuple([name if type(name) in (str, int) else _plain(name) for name in names])
     if len(set(labels)) < len(labels):
         repeated = [name for name, count in Counter(labels).items() if count > 1]
         raise InputError(f"More than one column is named {listing(repeated)}. Rename one.")
     return labels
 
 
-def _from_series(series: Any) -> _Column:
-    import narwhals as nw
-
-    dtype = series.dtype
-    if dtype.is_numeric() or dtype == nw.Boolean:
-        return np.asarray(series.cast(nw.Float64).to_numpy(), dtype=np.float64), None
-    if dtype in (nw.Datetime, nw.Date):
-        return _from_series(series.dt.timestamp("us"))
-    if dtype == nw.Duration:
-        return _from_cells(series.name, series.to_numpy())
-    cells = series.to_list()
-    if dtype in (nw.Categorical, nw.Enum):
-        return _coded([None if _is_gap(cell) else cell for cell in cells])
-    return _from_cells(series.name, cells)
+def _plain(name: Any) -> Any:
+    if isinstance(name, Hashable) and name is not None and is_gap(name):
+        return str(name)  # NaN equals nothing, so no lookup would find it.
+    # A time in nanoseconds would become a bare integer.
+    return name.item() if isinstance(name, np.generic) and name.dtype.kind not in "mM" else name
 
 
-def _is_gap(cell: Any) -> bool:
-    pandas = sys.modules.get("pandas")
-    return cell is None or (pandas is not None and cell is pandas.NA) or bool(cell != cell)
-
-
-def _from_cells(label: Hashable, cells: Any) -> _Column:
-    if np.ndim(cells) != 1:
-        raise InputError(f"Column {label!r} must be a flat sequence of values.")
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "biuf":
-        return cells.astype(np.float64), None
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "mM":
-        return np.where(np.isnat(cells), np.nan, cells.astype(np.int64)), None
-    cells = [None if _is_gap(cell) else cell for cell in cells]
-    is_text = {}
-    for kind in set(map(type, cells)) - {type(None)}:
-        if not issubclass(kind, str | Real | Decimal | np.bool_):
-            raise InputError(f"Column {label!r} holds {kind.__name__} values, not numbers or text.")
-        is_text[kind] = issubclass(kind, str)
-    if not any(is_text.values()):
-        return np.array([np.nan if cell is None else float(cell) for cell in cells]), None
-    if not all(is_text.values()):
-        row = next(i for i, cell in enumerate(cells) if isinstance(cell, str))
-        raise InputError(
-            f"Column {label!r} mixes numbers and text: row {row} (counting from 0) holds "
-            f"{cells[row]!r}. Correct it, or make the whole column text."
-        )
-    return _coded(cells)
-
-
-def _coded(cells: Sequence[Hashable]) -> _Column:
-    categories = tuple(sorted(set(cells) - {None}, key=str))
-    codes = {category: float(code) for code, category in enumerate(categories)}
-    return np.array([codes.get(cell, np.nan) for cell in cells]), categories
-
-
-def _join(labels: tuple[Hashable, ...], columns: list[_Column]) -> Columns:
+def _join(labels: tuple[Hashable, ...], columns: list[Column]) -> Columns:
     if len({len(values) for values, _ in columns}) > 1:
         lengths = [(label, len(values)) for label, (values, _) in zip(labels, columns)]
         raise InputError(f"The columns differ in length: {listing(lengths)}.")

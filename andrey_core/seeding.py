@@ -35,6 +35,8 @@ def tie_ranks(data: Any) -> Ints:
     summaries agree to within rounding, such as ranked ones, go by label.
     """
     table = as_table(data)
+    if not table.has_rows:
+        return rank_by([], table.labels)
     figures = table.summaries
     # Constant columns come last, so that adding one moves no other column's random streams.
     last = [-varies for varies in figures.varies]
@@ -64,6 +66,7 @@ def rank_by(keys: Sequence[Sequence[float]], labels: Sequence[Label]) -> Ints:
 
 def canonical_rows(table: Table, seed: int) -> Ints:
     """A random order of the rows that is the same however the table was ordered."""
+    table.require_rows("Drawing or shuffling samples")
     columns = np.argsort(tie_ranks(table))
     first = table.values[columns[0]]
     order = np.argsort(first)

@@ -4,14 +4,17 @@ import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from andrey_core.arrays import Bools, Floats, Ints
+from andrey_core.cells import Levels
 from andrey_core.errors import InputError, listing
 from andrey_core.frames import split_columns
+from andrey_core.linear import correlation_of
+from andrey_core.matrices import holds_covariances
 from andrey_core.ranks import normal_scores
 from andrey_core.summaries import Summaries, summarize
 
@@ -27,6 +30,9 @@ def label_key(label: Label) -> tuple[int, float, str]:
 @attrs.frozen(eq=False, slots=False, repr=False)
 class Table:
     """Labelled columns of float64. Build one with `as_table`."""
+
+    has_rows: ClassVar[bool] = True
+    """False for a `Covariance`, of which only `correlation` and `n_rows` describe the sample."""
 
     labels: tuple[Label, ...]
     values: Floats
@@ -57,8 +63,24 @@ class Table:
         return summarize(self.values)
 
     @cached_property
+    def correlation(self) -> Floats:
+        """The correlation matrix, in which a gap counts as the mean; 0 for a constant column."""
+        return correlation_of(self.summaries)
+
+    @cached_property
+    def ordinal(self) -> frozenset[int]:
+        """The positions of the `categories` that have an order. Their codes rise with it."""
+        return frozenset(i for i, names in self.categories.items() if isinstance(names, Levels))
+
+    @cached_property
+    def nominal(self) -> frozenset[int]:
+        """The positions of the other `categories`."""
+        return frozenset(self.categories) - self.ordinal
+
+    @cached_property
     def scored(self) -> "Table":
         """The table with each column replaced by its normal scores."""
+        self.require_rows("Ranking")
         return Table(self.labels, normal_scores(self.values), {}, self.complete)
 
     @cached_property
@@ -88,6 +110,14 @@ class Table:
     @cached_property
     def _positions(self) -> dict[Label, int]:
         return {label: position for position, label in enumerate(self.labels)}
+
+    def require_rows(self, what: str) -> None:
+        """Refuse to do `what` with a covariance matrix."""
+        if not self.has_rows:
+            raise InputError(
+                f"{what} needs the rows of the data, and a covariance matrix has none. It serves "
+                "only the linear test and the linear score."
+            )
 
     def position(self, label: Label) -> int:
         """Where the column with this label is."""
@@ -128,6 +158,12 @@ def as_table(data: Any) -> Table:
         )
     if values.shape[1] < 2:
         raise InputError(f"The data needs at least 2 rows; it has {values.shape[1]}.")
+    if len(categories) < 2 and holds_covariances(values):
+        raise InputError(
+            "The data is a covariance or correlation matrix, not one row to a sample. Pass the "
+            "samples, or declare it a covariance matrix and say how many rows it came from: "
+            "Covariance(matrix, n_rows)."
+        )
     complete = _all_finite(values)
     if not complete and np.isinf(values).any():
         column, row = np.argwhere(np.isinf(values))[0]
@@ -148,6 +184,7 @@ def _recode(
     """Renumber the categories that occur, in place, in an order that ignores their names.
 
     The commonest comes first. Equally common ones go by what their rows hold in other columns.
+    `Levels` keep their order.
     """
     if not categories:
         return {}
@@ -161,7 +198,8 @@ def _recode(
     recoded = {}
     for column, names in categories.items():
         trait = np.bincount(codes[column], np.sin(traits[seen[column]])).round(6)
-        order = np.lexsort((trait, -counts[column]))
+        ordinal = isinstance(names, Levels)
+        order = np.lexsort((counts[column] == 0,) if ordinal else (trait, -counts[column]))
         values[column, seen[column]] = np.argsort(order)[codes[column]]
-        recoded[column] = tuple(names[code] for code in order if counts[column][code])
+        recoded[column] = type(names)(names[code] for code in order if counts[column][code])
     return recoded

@@ -1,5 +1,8 @@
 """Tables that break causal-discovery libraries."""
 
+import datetime as dt
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -170,3 +173,105 @@ def test_what_is_not_a_table_is_refused(data, message):
 def test_tables_with_no_pair_to_test(search, frame):
     for data in (frame[["a"]], frame[["a"]].assign(k=1), 0 * frame):
         assert search(data, "fisherz").graph.edges() == []
+
+
+def test_series_are_matched_by_index(frame):
+    parts = {"a": frame.a, "b": frame.b.sort_values(), "c": frame.c[::-1][:250]}
+    np.testing.assert_array_equal(ac.as_table(parts).values, pd.DataFrame(parts).to_numpy().T)
+    rows = [frame.loc[0], frame.loc[1][::-1], frame.loc[2]]
+    np.testing.assert_array_equal(ac.as_table(rows).values.T, frame[:3])
+    repeated = frame.set_axis([0, 1] * 150)
+    assert ac.as_table({**repeated, "f": np.ones(300)}).n_rows == 300
+    with pytest.raises(ac.InputError, match="'f' has no index"):
+        ac.as_table({**parts, "f": np.ones(300)})
+    with pytest.raises(ac.InputError, match="'f' has repeats"):
+        ac.as_table({**parts, "f": repeated.a})
+
+
+@pytest.mark.parametrize("kind", [float, int, bool, str, object, "M8[D]"])
+def test_masked_cells_are_gaps_in_every_container(kind):
+    cells = np.ma.masked_equal([[1, 0], [-9, 1], [0, 2], [3, -9], [1, 1]], -9).astype(kind)
+    records = np.ma.zeros(5, [("a", cells.dtype), ("b", cells.dtype)])
+    records["a"], records["b"] = a, b = cells.T
+    for data in (cells, list(cells), records, {"a": a, "b": b}, {"a": list(a), "b": list(b)}):
+        assert np.argwhere(np.isnan(ac.as_table(data).values)).tolist() == [[0, 1], [1, 3]]
+
+
+def test_a_categorical_series_is_categories_whatever_its_labels():
+    sites = pd.Series([10, 30, 10, 20, 10, 30], dtype="category")
+    polars = pl.Series(sites.astype(str)).cast(pl.Categorical)
+    for cells in (sites, sites.array, pd.Index(sites), pa.array(sites), polars):
+        table = ac.as_table({"site": cells})
+        assert ([*map(int, table.categories[0])], table.ordinal) == ([10, 30, 20], set())
+
+
+def test_time_objects_are_numbers():
+    steps = [0, None, 30, 10]
+    start = dt.datetime(2020, 1, 1, 3)
+    makers = {
+        "date": lambda n: start.date() + dt.timedelta(n),
+        "zoned": lambda n: start.replace(tzinfo=dt.timezone(-dt.timedelta(minutes=n))),
+        "duration": lambda n: dt.timedelta(hours=n),
+        "time": lambda n: dt.time(3, n),
+        "numpy": lambda n: np.datetime64("2020-01-01") + n,
+    }
+    cells = {name: [n if n is None else make(n) for n in steps] for name, make in makers.items()}
+    typed = {name: cells[name] for name in ("date", "duration", "time")}
+    for data in (cells, pd.DataFrame(cells, dtype=object), pl.DataFrame(typed), pa.table(typed)):
+        values = ac.as_table(data).values
+        for column in values - values[:, :1]:
+            np.testing.assert_allclose(column / column[3], [0, np.nan, 3, 1])
+    with pytest.raises(ac.InputError, match="mixes numbers and dates: row 1"):
+        ac.as_table({"when": [3, start]})
+
+
+def test_a_large_arrow_integer_beside_text_is_a_number():
+    table = ac.as_table(pa.table({"n": [2**60 + 1, None, 5], "t": ["u", "v", "u"]}))
+    np.testing.assert_array_equal(table.values[0], [2.0**60, np.nan, 5])
+
+
+def test_an_empty_column_is_called_empty(frame):
+    for data in (
+        frame.assign(z=np.nan),
+        frame.assign(z=None),
+        pl.from_pandas(frame.assign(z=None)),
+    ):
+        with pytest.raises(ac.InputError, match="'z': empty") as caught:
+            ac.pc(data, "fisherz")
+        assert "testwise" not in str(caught.value)
+    with pytest.warns(ac.DataWarning) as caught:
+        result = ac.pc(frame.assign(z=np.nan), "fisherz", missing="testwise")
+    assert "'z': empty" in str(caught[0].message)
+    assert result.graph.edges() == ac.pc(frame, "fisherz").graph.edges()
+
+
+def test_labels_are_plain(frame):
+    names = [np.int64(2), np.nan, np.str_("c"), np.float32(0.5), pd.NA]
+    for data in (dict(zip(names, frame.to_numpy().T)), frame.set_axis(names, axis=1)):
+        assert repr(ac.as_table(data).labels) == "(2, 'nan', 'c', 0.5, '<NA>')"
+
+
+@pytest.mark.filterwarnings("ignore::andrey_core.DataWarning")
+@pytest.mark.parametrize("missing", ["error", "testwise"])
+def test_ordered_categories_are_ranked_in_their_order(frame, missing):
+    names = ["never", "rarely", "unused", "often", "always"]
+    codes = np.array([0, 1, 3, 4])[np.digitize(frame.a, [-1, 0, 2])]
+    codes[: 20 * (missing == "testwise")] = -1
+    ordered = frame.assign(a=pd.Categorical.from_codes(codes, names, ordered=True))
+    numbers = frame.assign(a=np.where(codes < 0, np.nan, codes))
+    expected = ac.make_test("normal_scores", numbers, missing=missing)("a", "b", ["c"])
+    polars = pl.from_pandas(ordered).with_columns(pl.col("a").cast(pl.String).cast(pl.Enum(names)))
+    arrow = pa.concat_tables([pa.table(ordered[:99]), pa.table(ordered[99:])])
+    table = pickle.loads(pickle.dumps(ac.as_table(ordered)))
+    for data in (ordered, dict(ordered), polars, arrow, table, table.take([2, 1, 0])):
+        assert ac.make_test("normal_scores", data, missing=missing)("a", "b", ["c"]) == expected
+    assert table.take([0], codes != 1).categories == {0: ("never", "often", "always")}
+    with pytest.raises(ac.InputError, match=r"'a' have only an order.*normal_scores"):
+        ac.make_test("fisherz", ordered, missing=missing)
+    ordered["b"] = pd.qcut(frame.b, 3)
+    p = [
+        ac.make_test("chisq", d[["a", "b"]].dropna().astype(t))("a", "b")
+        for d in [ordered]
+        for t in ("category", str)
+    ]
+    assert p[0] == pytest.approx(p[1])

@@ -33,6 +33,8 @@ def screen(test: CITest, context: Label | None = None) -> tuple[Finding, ...]:
 
 def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[Finding, ...]:
     """The findings on a table; `linear` adds those that mislead only a linear Gaussian test."""
+    if not table.has_rows:
+        return tuple(constant_columns(table))
     judged = table.varying
     if context is not None:
         judged = sorted(set(judged) - {table.position(context)})
@@ -66,8 +68,9 @@ def missing_cells(table: Table) -> list[Finding]:
     text = (
         f"missing cells, {counts.sum():,} in all, of which {names[0]!r} has {counts.max():,}; "
         f"{(~gaps.any(axis=0)).sum():,} of {table.n_rows:,} rows are complete. Test-wise deletion "
-        "(--missing testwise) can add false edges if a cell's absence depends on the values. Drop "
-        "the columns that are mostly empty."
+        "allows for absence that depends on other, observed columns. It can add false edges if a "
+        "cell is absent because of the value that it would hold, as when high incomes go "
+        "unreported, and the table cannot show whether that is so."
     )
     return _finding("missing", names, text)
 
@@ -114,9 +117,14 @@ def heavy_tailed_columns(table: Table, judged: list[int]) -> list[Finding]:
 def constant_columns(table: Table) -> list[Finding]:
     if len(table.varying) == table.n_columns:
         return []
-    names = table.names(table.constant.nonzero()[0])
-    message = f"{listing(names, 100)}: constant, so left isolated in the graph."
-    return [Finding("constant", names, message)]
+    columns = table.constant.nonzero()[0]
+    empty = np.isnan(table.values[columns]).all(axis=1)
+    groups = {"constant": table.names(columns[~empty]), "empty": table.names(columns[empty])}
+    return [
+        Finding("constant", names, f"{listing(names, 100)}: {what}, so left isolated in the graph.")
+        for what, names in groups.items()
+        if names
+    ]
 
 
 def refuse_copies(test: CITest) -> None:
@@ -129,9 +137,9 @@ def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
     """A finding for each column that repeats another, up to units or, if `ranked`, order."""
     source = table.scored if ranked else table
     figures = source.summaries
-    if table.categories:
+    if table.nominal:
         values = source.values.copy()
-        for column in table.categories:
+        for column in table.nominal:
             values[column] = _first_appearance(table.values[column])
         figures = summarize(values)
     # Copies have equal figures, so only neighbours in the order of one figure are compared.

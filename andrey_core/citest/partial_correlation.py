@@ -16,7 +16,7 @@ from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.scores import LinearBIC, Score
 from andrey_core.jit import inline_kernel, kernel, summing_kernel, unsigned
-from andrey_core.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
+from andrey_core.linear import NEGLIGIBLE, factor_conditions, project
 from andrey_core.seeding import rank_by
 from andrey_core.table import Table
 from andrey_core.threads import spans, thread_map
@@ -45,6 +45,11 @@ class PartialCorrelationTest(CITest):
         self.seeks &= type(self).answer is PartialCorrelationTest.answer
         self.mixes_rows &= type(self).within_rows is PartialCorrelationTest.within_rows
 
+    def check_table(self) -> None:
+        # Untransformed columns count only through their correlations.
+        if self.table.has_rows or type(self).transform is not PartialCorrelationTest.transform:
+            super().check_table()
+
     def transform(self, table: Table) -> Table:
         """The columns to correlate. Each must depend on its own values alone, and keep its gaps."""
         return table
@@ -56,7 +61,7 @@ class PartialCorrelationTest(CITest):
     @cached_property
     def correlation(self) -> Floats:
         """The correlation matrix of the transformed columns."""
-        return correlation_of(self.transformed.summaries)
+        return self.transformed.correlation
 
     @cached_property
     def ranks(self) -> Ints:

@@ -36,7 +36,7 @@ class _GaussianBIC:
         self._blocks = [list(range(a, b)) for a, b in zip(self._starts, self._starts[1:])]
         self._gappy = features.has_gaps[self._starts[:-1]]
         self._any_gaps = bool(self._gappy.any())
-        self._corr = correlation_of(features.summaries)
+        self._corr = features.correlation
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         given = [feature for parent in parents for feature in self._blocks[parent]]
@@ -77,6 +77,7 @@ class BasisBIC(_GaussianBIC):
     """
 
     def __init__(self, table: Table, penalty: float = 0.5) -> None:
+        table.require_rows("The basis score")
         self._table = table
         blocks = []
         for column, scores in enumerate(table.scored.values):

@@ -55,7 +55,7 @@ def check(data: Any, test: str | None = None, *, context: Label | None = None) -
     table = as_table(data)
     asked = None if test is None else find_test(test).factory
     linear = asked is None or (asked.detects == ("linear",) and not asked.rank_based)
-    copies = copied_columns(table, ranked=asked is not None and asked.rank_based)
+    copies = copied_columns(table, ranked=table.has_rows and bool(asked and asked.rank_based))
     screened = screen_table(table, context, linear=linear)
     useless = {finding.columns[1] for finding in copies}
     useless.update(*(f.columns for f in screened if f.kind in ("constant", "identifier")))
@@ -79,6 +79,8 @@ def check(data: Any, test: str | None = None, *, context: Label | None = None) -
 
 def collinear_columns(table: Table) -> list[Finding]:
     """Groups of numeric columns in which one is a weighted sum of the others."""
+    if not table.has_rows:
+        return []
     gaps = np.isnan(table.values)
     numeric = [i for i in np.flatnonzero(~table.constant).tolist() if i not in table.categories]
     # Columns with many gaps would leave too few complete rows to judge the others on.

@@ -58,11 +58,13 @@ def estimate_seconds(table: Table, name: str) -> tuple[float | None, str]:
 
 
 def _trial(table: Table) -> tuple[_Counting, str]:
-    # Gaps become the median, and the codes of categories are taken as numbers.
-    scores = table.scored.summaries.standardized
-    # A little noise keeps columns that are copies on ranks from ending the trial.
-    scores = scores + 1e-4 * np.random.default_rng(0).standard_normal(scores.shape)
-    trial = _Counting(Table(table.labels, scores))
+    if table.has_rows:
+        # Gaps become the median, and the codes of categories are taken as numbers.
+        scores = table.scored.summaries.standardized
+        # A little noise keeps columns that are copies on ranks from ending the trial.
+        scores = scores + 1e-4 * np.random.default_rng(0).standard_normal(scores.shape)
+        table = Table(table.labels, scores)
+    trial = _Counting(table)
     try:
         pc(None, trial, n_jobs=1, progress=False)
     except AndreyError:

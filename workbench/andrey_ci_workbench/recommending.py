@@ -15,6 +15,8 @@ _NONLINEAR_ROWS = 200
 
 def recommend(table: Table, installed: Collection[str]) -> tuple[str, str]:
     """The name of the simplest test that fits what the columns show, and the reason."""
+    if not table.has_rows:
+        return "fisherz", "a covariance matrix shows only linear effects"
     most = min(_FEW_VALUES, table.n_rows // 4)
     few = np.array([len(np.unique(v[~np.isnan(v)])) <= most for v in table.values])
     few[list(table.categories)] = True

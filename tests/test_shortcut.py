@@ -82,26 +82,30 @@ def test_many_weak_neighbours_are_no_hub_but_strong_ones_are():
         ac.pc(children, "fisherz")
 
 
-@pytest.mark.parametrize("begun_without", [False, True])
-def test_a_checkpoint_resumes_at_every_stage(begun_without, tmp_path, monkeypatch):
+@pytest.mark.usefixtures("always")
+def test_a_checkpoint_spares_the_searches_that_it_holds(tmp_path, monkeypatch):
     data = simulate_graph(25, 400, 5, np.random.default_rng(0))[0]
-    monkeypatch.setattr(shortcut, "_WORTH_AN_EDGE", 2)
-    monkeypatch.setattr(shortcut, "_WORTH_A_DEPTH", np.inf if begun_without else 0)
+    calls, seek = [], ac.FisherZ.seek
+    monkeypatch.setattr(ac.FisherZ, "seek", lambda *args: calls.append(1) or seek(*args))
     whole = ac.pc(data, "fisherz", alpha=0.3, checkpoint=(path := tmp_path / "run.db"))
-    monkeypatch.setattr(shortcut, "_WORTH_A_DEPTH", 0)
-    for stage in range(9, 2, -1):
+    assert calls
+    calls.clear()
+    assert ac.pc(data, "fisherz", alpha=0.3, checkpoint=path).graph == whole.graph
+    assert not calls
+    for kept in range(12, -1, -2):
         with sqlite3.connect(path) as database:
-            database.execute("DELETE FROM state WHERE abs(stage) > ?", (stage,))
+            database.execute("DELETE FROM work WHERE rowid > ?", (kept,))
         database.close()
         resumed = ac.pc(data, "fisherz", alpha=0.3, checkpoint=path)
         assert sizes_of_separators(resumed, 25) == sizes_of_separators(whole, 25)
-        assert begun_without or resumed.graph == whole.graph
+        assert resumed.graph == whole.graph
 
 
 def test_a_stored_checkpoint_of_format_2_resumes(tmp_path):
     fixtures = Path(__file__).parent / "fixtures"
     path = shutil.copy(fixtures / "checkpoint-v2.db", tmp_path)
     data = np.loadtxt(fixtures / "checkpoint-v2.csv", delimiter=",")
-    resumed = ac.pc(data, "fisherz", alpha=0.3, checkpoint=path)
+    with pytest.warns(UserWarning, match="older format"):
+        resumed = ac.pc(data, "fisherz", alpha=0.3, checkpoint=path)
     listed = ac.pc(data, Listing(data), alpha=0.3)
     assert sizes_of_separators(resumed, 14) == sizes_of_separators(listed, 14)

@@ -3,13 +3,13 @@
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from andrey_core.arrays import Array, Ints
+from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Queries
-from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.families import Families
+from andrey_core.execution.ledger import Ledger
 from andrey_core.execution.progress import Progress
 from andrey_core.execution.subsets import DONE, PASSED, Skips, first_cursor, next_chunk
 from andrey_core.execution.workers import Threads, Timed, Workers, timed
@@ -22,9 +22,6 @@ _LONGEST_SECONDS = 0.5
 class Tally(Protocol):
     """What a stage keeps of its answers. It gets them in the order of the queries."""
 
-    state: dict[str, Array]
-    """All that it has kept; a checkpoint saves and restores this."""
-
     def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None: ...
 
     def note(self) -> str:
@@ -35,51 +32,61 @@ class Tally(Protocol):
 class _Chunk(NamedTuple):
     queries: Queries
     pair_ids: Ints
-    cursor_after: Ints
-    future: Future[Timed]
+    passed: int
+    """How much of the stage is behind once it is merged."""
+    asked: Queries
+    """Those of `queries` that the checkpoint does not answer."""
+    recalled: tuple[Answers, Bools] | None
+    """The checkpoint's answers, and where those to `asked` go among them."""
+
+
+_Pending = deque[tuple[_Chunk, Future[Timed]]]
 
 
 class Runner:
     """The test, the workers, the progress bar and the checkpoint of one search."""
 
-    def __init__(self, test: CITest, progress: Progress) -> None:
-        self.test, self.progress = test, progress
-        self.workers: Workers = Threads(test)
-        self.checkpoint: Checkpoint | None = None
-        self._stage = 0
+    def __init__(
+        self, test: CITest, progress: Progress, hire: Callable[[CITest], Workers] = Threads
+    ) -> None:
+        self.progress, self._hire = progress, hire
+        self.ledger: Ledger | None = None
+        self._start(test)
+
+    def _start(self, test: CITest) -> None:
+        self._test, self.workers = test, self._hire(test)
         self._query_seconds = (
             self.workers.chunk_seconds / _FIRST_CHEAP_CHUNK if test.cheap else 0.02
         )
         self._dearest = 0.0
 
+    @property
+    def test(self) -> CITest:
+        """What answers. One that is set here gets the workers, and its own part of a checkpoint."""
+        return self._test
+
+    @test.setter
+    def test(self, test: CITest) -> None:
+        self.workers.close()
+        self._start(test)
+        if self.ledger is not None:
+            self.ledger.switch(test)
+
     def close(self) -> None:
         self.workers.close()
         self.progress.close()
-        if self.checkpoint is not None:
-            self.checkpoint.close()
+        if self.ledger is not None:
+            self.ledger.close()
 
-    def once(self, compute: Callable[[], dict[str, Array]]) -> dict[str, Array]:
-        """A stage that asks no queries: computed whole, or found in the checkpoint."""
-        self._stage += 1
-        if self.checkpoint is None:
-            return compute()
-        if (state := self.checkpoint.load(self._stage)) is None:
-            self.checkpoint.save(self._stage, state := compute())
-        return state
+    def once(self, compute: Callable[[], dict[str, Array]], *inputs: Any) -> dict[str, Array]:
+        """Work that is computed whole, or found in the checkpoint.
 
-    def prelude(self, compute: Callable[[], dict[str, Array]] | None) -> dict[str, Array] | None:
-        """Work that narrows the next stage. A stage in the checkpoint keeps the prelude it had."""
-        checkpoint, stage = self.checkpoint, self._stage + 1
-        if checkpoint is None:
-            return compute() if compute else None
-        state = checkpoint.load(-stage)
-        if state is None and compute and checkpoint.load(stage) is None:
-            checkpoint.save(-stage, state := compute())
-        return state
+        `inputs` are all that it depends on beyond the data, the test and the search's settings.
+        """
+        return compute() if self.ledger is None else self.ledger.whole(compute, *inputs)
 
     def pass_stages(self, count: int) -> None:
-        """Count stages that were done elsewhere, so that later ones keep their numbers."""
-        self._stage += count
+        """Stages have no numbers, so there is nothing to count."""
 
     def sweep(
         self,
@@ -91,14 +98,6 @@ class Runner:
         alpha: float | None,
     ) -> None:
         """Ask the families' queries with `size` conditions. With `alpha`, they may stop early."""
-        self._stage += 1
-        checkpoint, cursor = self.checkpoint, first_cursor(size)
-        if checkpoint is not None and (state := checkpoint.load(self._stage)) is not None:
-            cursor = state.pop("cursor")
-            skips.wanted[:] = state.pop("wanted")
-            tally.state.update(state)
-            if cursor[DONE]:
-                return
         if not (ceiling := families.ceiling(size)):
             return
         test, workers, total = self.test, self.workers, 0.0
@@ -107,29 +106,63 @@ class Runner:
             # A stage may end on quick or remembered answers, which say little of the next one's.
             self._query_seconds = max(self._query_seconds, self._dearest)
             self._dearest /= 2
-        pending: deque[_Chunk] = deque()
-        done = False
+        cursor, ledger = first_cursor(size), self.ledger
+        earlier = ledger if ledger is not None and ledger.has_answers(size) else None
+        if earlier is not None:
+            self._replay(earlier, families, skips, cursor, tally, alpha)
+        pending: _Pending = deque()
+        done = bool(cursor[DONE])
         try:
             while pending or not done:
                 serial = self._query_seconds < workers.query_seconds
-                if pending and self._attend(pending, done or serial, skips, tally):
+                if pending and self._attend(pending, done or serial, tally):
                     continue
                 enough, most = self._chunk_sizes(ceiling, total - cursor[PASSED] if size else None)
-                *fields, pair_ids = next_chunk(families[:], skips[:], cursor, enough, most)
-                queries, done = Queries(*fields), bool(cursor[DONE])
-                if len(pair_ids):
-                    test.warn_if_short(size)
-                    if not workers.keeps((done or serial) and not pending):
-                        future = workers.submit(queries, alpha)
-                        pending.append(_Chunk(queries, pair_ids, cursor.copy(), future))
-                        continue
-                    self._merge(queries, pair_ids, timed(test, queries, alpha), tally)
-                if not (done or pending):
-                    self._report(cursor, skips, tally)
+                queries, pair_ids = _take(families, skips, cursor, enough, most)
+                done = bool(cursor[DONE])
+                if not len(pair_ids):
+                    continue
+                test.warn_if_short(size)
+                recalled = None if earlier is None else earlier.recall(queries, alpha)
+                asked = queries if recalled is None else queries.select(recalled[1])
+                chunk = _Chunk(queries, pair_ids, int(cursor[PASSED]), asked, recalled)
+                if not len(asked):
+                    pending.append((chunk, Future()))
+                    pending[-1][1].set_result((Answers.blank(0), 0.0))
+                elif workers.keeps((done or serial) and not pending):
+                    self._merge(chunk, timed(test, asked, alpha), tally)
+                else:
+                    pending.append((chunk, workers.submit(asked, alpha)))
         finally:
-            for chunk in pending:
-                chunk.future.cancel()
-        self._report(cursor, skips, tally)
+            for _, future in pending:
+                future.cancel()
+        if ledger is not None:
+            ledger.save()
+
+    def _replay(
+        self,
+        ledger: Ledger,
+        families: Families,
+        skips: Skips,
+        cursor: Ints,
+        tally: Tally,
+        alpha: float | None,
+    ) -> None:
+        """Give the tally the checkpoint's answers, up to the first that it needs and is not there.
+
+        A query without an answer may be one that the answers before it make needless, so those are
+        merged first.
+        """
+        count = 1
+        while count and not cursor[DONE]:
+            look = min(2 * count + 64, _MOST_QUERIES)
+            ahead, _ = _take(families, skips, cursor.copy(), look, look)
+            answers, new = ledger.recall(ahead, alpha)
+            if count := int(new.argmax()) if new.any() else len(new):
+                self.test.warn_if_short(ahead.sets.shape[1])
+                known = Answers(answers.p[:count], answers.status[:count])
+                tally.add(*_take(families, skips, cursor, count, count), known)
+                self._show(int(cursor[PASSED]), tally)
 
     def _chunk_sizes(self, ceiling: int, left: float | None) -> tuple[int, int]:
         """The queries that make the next chunk worth handing over, and the most it may have."""
@@ -141,34 +174,43 @@ class Runner:
             most = max(enough, min(most, int(left / (8 * self.workers.in_flight))))
         return enough, most
 
-    def _attend(self, pending: deque[_Chunk], drain: bool, skips: Skips, tally: Tally) -> bool:
+    def _attend(self, pending: _Pending, drain: bool, tally: Tally) -> bool:
         """Merge the oldest chunk, or wait for one; False if there is room to start another."""
-        running = [chunk.future for chunk in pending if not chunk.future.done()]
+        running = [future for _, future in pending if not future.done()]
         in_flight = self.workers.in_flight
-        if pending[0].future.done():
-            chunk = pending.popleft()
-            self._merge(chunk.queries, chunk.pair_ids, chunk.future.result(), tally)
-            if not chunk.cursor_after[DONE]:
-                self._report(chunk.cursor_after, skips, tally)
+        if pending[0][1].done():
+            chunk, future = pending.popleft()
+            self._merge(chunk, future.result(), tally)
         elif not drain and len(running) < in_flight and len(pending) < 8 * in_flight:
             return False
         else:
             wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
         return True
 
-    def _merge(self, queries: Queries, pair_ids: Ints, found: Timed, tally: Tally) -> None:
+    def _merge(self, chunk: _Chunk, found: Timed, tally: Tally) -> None:
         answers, seconds = found
-        tally.add(queries, pair_ids, answers)
-        if not self.test.cheap or seconds > 2e-4:
-            # Remembered answers make a chunk look quick, so the estimate falls by steps.
-            self._query_seconds = max(seconds / len(pair_ids), self._query_seconds / 3)
-        if not self.test.cheap:
-            self._dearest = max(self._dearest, min(seconds / len(pair_ids), 0.1))
+        if count := len(chunk.asked):
+            cheap = self.test.cheap
+            if self.ledger is not None:
+                self.ledger.keep(chunk.asked, answers, seconds if cheap else None)
+            if not cheap or seconds > 2e-4:
+                # Remembered answers make a chunk look quick, so the estimate falls by steps.
+                self._query_seconds = max(seconds / count, self._query_seconds / 3)
+            if not cheap:
+                self._dearest = max(self._dearest, min(seconds / count, 0.1))
+        if chunk.recalled is not None:
+            chunk.recalled[0].put(chunk.recalled[1], answers)
+            answers = chunk.recalled[0]
+        tally.add(chunk.queries, chunk.pair_ids, answers)
+        self._show(chunk.passed, tally)
 
-    def _report(self, cursor: Ints, skips: Skips, tally: Tally) -> None:
-        """Show and save that every query before `cursor` is merged."""
+    def _show(self, passed: int, tally: Tally) -> None:
         if self.progress.shown:
-            self.progress.update(cursor[PASSED], tally.note())
-        if self.checkpoint is not None and (cursor[DONE] or self.checkpoint.due):
-            state = {"cursor": cursor, "wanted": skips.wanted, **tally.state}
-            self.checkpoint.save(self._stage, state)
+            self.progress.update(passed, tally.note())
+
+
+def _take(
+    families: Families, skips: Skips, cursor: Ints, enough: int, most: int
+) -> tuple[Queries, Ints]:
+    *fields, pair_ids = next_chunk(families[:], skips[:], cursor, enough, most)
+    return Queries(*fields), pair_ids

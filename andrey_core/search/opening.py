@@ -1,5 +1,6 @@
 """What every search does first."""
 
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
@@ -15,8 +16,10 @@ from andrey_core.citest.making import make_test
 from andrey_core.citest.protocol import CITest
 from andrey_core.errors import DataWarning, InputError, listing
 from andrey_core.execution.checkpoint import Checkpoint
+from andrey_core.execution.ledger import Ledger
 from andrey_core.execution.progress import Progress
 from andrey_core.execution.runner import Runner
+from andrey_core.execution.workers import Threads, Workers
 from andrey_core.registry import available_tests
 from andrey_core.result.evidence import Evidence
 from andrey_core.result.result import Provenance, versions_for
@@ -55,9 +58,10 @@ def open_study(
             findings = _check(test, options.alpha, extra.get("context"))
             for finding in findings:
                 warnings.warn(finding.message, DataWarning, stacklevel=4)
-            runner = Runner(test, Progress(options.progress))
+            runner = Runner(test, Progress(options.progress), partial(_workers, options.client))
             try:
-                _connect(runner, options, made)
+                if options.checkpoint is not None:
+                    runner.ledger = _ledger(options.checkpoint, test, options.seed, made())
                 held = runner, Evidence.blank(table.n_columns), _constant(test), made, findings
                 yield Study(test, table, test.ranks, options, constraints, *held)
             finally:
@@ -94,16 +98,22 @@ def _check(test: CITest, alpha: float, context: Label | None) -> tuple[Finding, 
     return screen(test, context)
 
 
-def _connect(runner: Runner, options: Options, provenance: Callable[[], Provenance]) -> None:
-    """Give the runner its checkpoint and its cluster, if there are any."""
-    if options.checkpoint is not None:
-        made = provenance()
-        identity = {"search": made.search, "data": made.digest, **made.settings}
-        runner.checkpoint = Checkpoint(options.checkpoint, identity)
-    if options.client is not None:
-        from andrey_core.execution.cluster import Cluster
+def _workers(client: Any, test: CITest) -> Workers:
+    if client is None:
+        return Threads(test)
+    from andrey_core.execution.cluster import Cluster
 
-        runner.workers = Cluster(runner.test, options.client)
+    return Cluster(test, client)
+
+
+def _ledger(path: Any, test: CITest, seed: int | None, made: Provenance) -> Ledger:
+    if not isinstance(path, (str, os.PathLike)) or not os.fspath(path):
+        raise InputError(f"checkpoint must be the path of a file; got {path!r}.")
+    identity = {"search": made.search, "data": made.digest, **made.settings}
+    as_given: dict[str, Any] = {} if seed is None else {"seed": int(seed)}
+    if test.reads_table:
+        as_given["test_options"] = {k: v for k, v in test.options.items() if k != "seed"}
+    return Ledger(Checkpoint(path, identity, as_given), test, made.versions)
 
 
 def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:

@@ -31,11 +31,10 @@ def settle(
     test = study.test
     able = size > 2 and test.seeks and test.table.n_rows >= test.rows_needed(size)
     many = able and families.ceiling(size) > _WORTH_A_DEPTH < families.queries(size)
-    seek = None
-    if many or (able and hubs):
-        seek = partial(_seek, study, title, edges, families, size, budget, hubs)
-    if (found := study.runner.prelude(seek)) is None:
+    if not (many or (able and hubs)):
         return None
+    task = edges, families, size, budget, hubs
+    found = study.runner.once(partial(_seek, study, title, *task), *task)
     separated = found["p"] > study.options.alpha
     exact = np.zeros(len(edges), bool)
     study.evidence.record(edges, found["p"], found["sets"], exact, ~separated)

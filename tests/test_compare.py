@@ -36,3 +36,14 @@ def test_a_published_output_has_25_of_its_27_adjacencies_right():
         for name in ("tetrad_graph_linear_10", "graph.10")
     )
     assert (found.compare(true).precision, found.compare(true).recall) == (25 / 27, 25 / 30)
+
+
+def test_a_known_graph_may_have_feedback():
+    ring = ac.Graph.from_edge_list("a --> b\nb --> c\nc --> a")
+    both = ac.Graph.from_edge_list("a --> b\na <-- b\nb --> c")
+    found = ac.Graph("abc", [("a", "---", "b"), ("b", "-->", "c")])
+    assert (found.compare(ring).shd, found.compare(both).shd) == (2, 0)
+    for known in (ring, both):
+        assert known.kind == "cyclic"
+        with pytest.raises(ac.InputError, match="cycle"):
+            known.to_dag()

@@ -59,8 +59,17 @@ def test_graphviz_shows_every_name_and_mark_of_the_dot():
     edges = [
         (name[e[0]], f"{left[e.attr['arrowtail']]}-{right[e.attr['arrowhead']]}", name[e[1]])
         for e in read.edges()
+        if e.attr["style"] != "invis"
     ]
     assert ac.Graph(PAG.nodes, edges) == PAG
+    assert len(svg.findall(".//{*}g[@class='edge']")) == len(TEXTS)
+
+
+@pytest.mark.parametrize("text", TEXTS)
+def test_dot_read_without_its_arrow_styles_has_no_unclaimed_direction(text):
+    dot = ac.Graph("ab", [("b", text, "a")], "pag").to_dot()
+    read = nx.nx_agraph.from_agraph(pytest.importorskip("pygraphviz").AGraph(string=dot))
+    assert set(read.edges()) == ({("b", "a")} if text == "-->" else {("a", "b"), ("b", "a")})
 
 
 def test_dagitty_text():
@@ -70,6 +79,13 @@ def test_dagitty_text():
         *['  "a b"', '  "c\\""', '  "d"', '  "a b" <-> "d"', '  "c\\"" @-> "a b"'],
         *["}", ""],
     ]
+
+
+def test_dagitty_keywords_get_a_free_id_and_keep_their_name_as_a_label():
+    graph = ac.Graph.from_edges([("node", "node_"), ("graph", "Node"), ("constructor", "edge")])
+    lines = {line.strip() for line in graph.to_dagitty().split("\n")}
+    assert {'"node__" [label="node"]', '"graph_" [label="graph"]', '"node_"', '"Node"'} < lines
+    assert {'"node__" -> "node_"', '"graph_" -> "Node"', '"constructor_" -> "edge"'} < lines
 
 
 def test_a_name_that_dagitty_cannot_hold_is_refused():
@@ -87,6 +103,35 @@ def test_no_cell_of_the_csv_is_a_formula():
     cells = [cell for row in csv.reader(io.StringIO(PAG.to_csv())) for cell in row]
     assert "'=1+1" in cells
     assert not [cell for cell in cells if cell.startswith(("=", "+", "-", "@"))]
+
+
+def test_names_made_of_syntax_come_back_and_start_no_formula_at_any_separator():
+    rng = np.random.default_rng(0)
+    pieces = [*"=+-@'\";,|:\t\n ()[]%x", "-->", "%20", "1."]
+    names = {"".join(rng.choice(pieces, rng.integers(1, 6))) for _ in range(3000)}
+    names = sorted(filter(str.strip, names | {"x;=1+1;", "[Ca]", "(age)"}))
+    graph = ac.Graph.from_edges(zip(names[::3], names[1::3]), names)
+    assert ac.Graph.from_tetrad(graph.to_tetrad()) == graph
+    assert ac.Graph.from_edge_list(graph.to_csv()) == graph
+    for separator in ",;\t|: ":
+        signs = ("=",) if separator in ": " else ("=", "+", "-", "@")
+        rows = csv.reader(io.StringIO(graph.to_csv(), newline=""), delimiter=separator)
+        assert not [cell for row in rows for cell in row if cell.startswith(signs)]
+
+
+def test_brackets_in_tetrad_text_mark_latent_and_selection_nodes():
+    text = "Graph Nodes:\na;(L);[S];[T]\n\nGraph Edges:\n1. a --> S\n2. L --> a\n"
+    assert ac.Graph.from_tetrad(text) == ac.Graph.from_edges([("a", "S"), ("L", "a")], ["T"])
+    nodes = ac.Graph(["[Ca]", "(age)", "f(x)"]).to_tetrad().split("\n")[1]
+    assert nodes == "%5BCa];%28age);f(x)"
+
+
+def test_equal_graphs_hash_equally():
+    graphs = [
+        ac.Graph([two, 10, one], [(two, "---", 10), (one, "o-o", 10)])
+        for one, two in [(1, 2), (np.int64(1), np.int64(2)), (True, 2.0), (1, np.float32(2))]
+    ]
+    assert len(set(graphs)) == 1
 
 
 def test_tetrad_text_is_written_as_tetrad_writes_it():
@@ -112,8 +157,8 @@ def test_edge_lists(text):
     ("text", "cause"),
     [
         ("a,b\nb,c", "source,target"),
-        ("a --> b\nb --> c\nc --> a", "cycle"),
-        ("a --> b\nb --> a", "once"),
+        ("a --> b\nb <-> a", "once"),
+        ("a --> a", "two different nodes"),
         ("source,target,source_mark,target_mark\na,b,tail,spike", "Line 2.*'spike'"),
     ],
 )

@@ -62,6 +62,8 @@ def to_dag(graph: Graph, allow_new_colliders: bool) -> Graph:
         )
     labels, matrix = _by_label(graph)
     _topological_order(labels, matrix & ~matrix.T)  # Names a cycle, if there is one.
+    if graph.kind == "cyclic":
+        raise InputError("The graph has a cycle of two nodes that cause each other.")
     if not extend(matrix, np.empty(len(labels), np.int32)):
         if not allow_new_colliders:
             raise InputError(

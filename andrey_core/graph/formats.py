@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from numbers import Real
 from urllib.parse import quote
 
 from andrey_core.errors import InputError, listing
@@ -13,8 +14,22 @@ from andrey_core.table import Label
 MARK_NAMES = {TAIL: "tail", ARROW: "arrow", CIRCLE: "circle"}
 DOT_ENDS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 CSV_COLUMNS = ("source", "target", "source_mark", "target_mark")
-GUARDED_CELL = re.compile(r"'*[=+\-@\t\r\n]")
-"""Text that a spreadsheet would run as a formula, or that looks like such text once guarded."""
+_FORMULA_START = re.compile(
+    r"""(?: (?:^|(?<=[,;|\t\r\n])) (?=['"\s]*[=+\-@])  # After a usual separator: any sign.
+          | (?<=[ :]) (?=['"]*=)  # After a rare one: not the + and - that are common in names.
+          | ^(?='*[\t\r\n]) )""",
+    re.VERBOSE,
+)
+"""Where a formula would start in a cell, split at any separator, or a guarded one seems to."""
+_GUARD = re.compile(_FORMULA_START.pattern + "'", re.VERBOSE)
+# Tetrad has no quoting. It splits names at spaces, commas and semicolons, and takes (a) for a
+# latent node and [a] for a selection node.
+_TETRAD_SYNTAX = re.compile(r"[\s;,]|%(?=[0-9A-Fa-f]{2})|^[(\[](?=.*[)\]]\Z)", re.DOTALL)
+# Two keywords, and what every JavaScript object has: dagitty refuses these even in quotes.
+_DAGITTY_RESERVED = re.compile(
+    r"node|graph|constructor|valueOf|to(Locale)?String|hasOwnProperty|isPrototypeOf"
+    r"|propertyIsEnumerable|__proto__|__(define|lookup)[GS]etter__"
+)
 _DAGITTY_EDGES = {"-->": "->", "---": "--", "<->": "<->", "o->": "@->", "o-o": "@-@", "--o": "--@"}
 
 
@@ -25,6 +40,9 @@ def to_dot(graph: Graph) -> str:
     for a, text, b in graph.edges():
         tail, head = (DOT_ENDS[mark] for mark in MARKS[text])
         lines.append(f"{ids[a]} -> {ids[b]} [dir=both, arrowtail={tail}, arrowhead={head}];")
+        if text != "-->":
+            # To a reader that ignores arrow styles, one arc alone would be a direction.
+            lines.append(f"{ids[b]} -> {ids[a]} [style=invis, constraint=false];")
     return _block("digraph", lines)
 
 
@@ -41,16 +59,22 @@ def to_dagitty(graph: Graph) -> str:
             f"dagitty has no way to write {listing(odd)}: a name may not hold a control "
             "character or end in a backslash. Rename it."
         )
-    ids = {node: '"' + name.replace('"', '\\"') + '"' for node, name in names.items()}
+    ids, nodes, taken = {}, [], set(names.values())
+    for node, name in names.items():
+        free = name
+        while _DAGITTY_RESERVED.fullmatch(free) or (free != name and free in taken):
+            free += "_"
+        ids[node] = '"' + free.replace('"', '\\"') + '"'
+        nodes.append(ids[node] if free == name else f'{ids[node]} [label="{name}"]')
     edges = [f"{ids[a]} {_DAGITTY_EDGES[text]} {ids[b]}" for a, text, b in graph.edges()]
-    return _block({"cpdag": "pdag"}.get(graph.kind, graph.kind), [*ids.values(), *edges])
+    keyword = {"cpdag": "pdag", "cyclic": "digraph"}.get(graph.kind, graph.kind)
+    return _block(keyword, [*nodes, *edges])
 
 
 def to_tetrad(graph: Graph) -> str:
-    # The format has no quoting, and splits names at spaces, commas and semicolons.
     ids = {
-        node: re.sub(r"[\s;,]|%(?=[0-9A-Fa-f]{2})", lambda found: quote(found[0]), name)
-        for node, name in _names(graph).items()
+        node: _TETRAD_SYNTAX.sub(lambda found: quote(found[0]), name)
+        for node, name in _filled_names(graph).items()
     }
     edges = [f"{i}. {ids[a]} {text} {ids[b]}" for i, (a, text, b) in enumerate(graph.edges(), 1)]
     return "\n".join(["Graph Nodes:", ";".join(ids.values()), "", "Graph Edges:", *edges, ""])
@@ -58,7 +82,7 @@ def to_tetrad(graph: Graph) -> str:
 
 def to_csv(graph: Graph) -> str:
     # Marks are words, because a spreadsheet takes "-->" for a formula.
-    names = _names(graph)
+    names = _filled_names(graph)
     rows = [
         (names[a], names[b], *(MARK_NAMES[mark] for mark in MARKS[text]))
         for a, text, b in graph.edges()
@@ -70,21 +94,34 @@ def to_csv(graph: Graph) -> str:
 def csv_text(rows: Iterable[Sequence[object]]) -> str:
     """CSV in which an apostrophe keeps a spreadsheet from running text as a formula."""
     out = io.StringIO()
-    csv.writer(out).writerows(
-        [f"'{cell}" if isinstance(cell, str) and GUARDED_CELL.match(cell) else cell for cell in row]
-        for row in rows
-    )
+    csv.writer(out).writerows(map(_guarded, row) for row in rows)
     return out.getvalue()
+
+
+def _guarded(cell: object) -> object:
+    return cell if cell is None or isinstance(cell, Real) else _FORMULA_START.sub("'", str(cell))
+
+
+def unguarded(cell: str) -> str:
+    """A cell of `csv_text`, without the apostrophes that it added."""
+    return _GUARD.sub("", cell)
 
 
 def _names(graph: Graph) -> dict[Label, str]:
     owners: dict[str, Label] = {}
     for node in graph.nodes:
-        if owners.setdefault(str(node), node) != node:
+        if owners.setdefault(str(node), node) is not node:
             raise InputError(
                 f"The nodes {owners[str(node)]!r} and {node!r} are the same as text. Rename one."
             )
     return {node: name for name, node in owners.items()}
+
+
+def _filled_names(graph: Graph) -> dict[Label, str]:
+    names = _names(graph)
+    if not all(map(str.strip, names.values())):
+        raise InputError("A node has a blank name, which would read back as no node. Rename it.")
+    return names
 
 
 def _quoted(text: str) -> str:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Edge = tuple[Label, str, Label]
 
+KINDS = ("dag", "cpdag", "pag", "cyclic")
 TAIL, ARROW, CIRCLE = "-", ">", "o"
 _LEFT = {TAIL: "-", ARROW: "<", CIRCLE: "o"}
 _WRITTEN = ("-->", "---", "<->", "o->", "o-o", "--o")
@@ -37,15 +38,14 @@ def _tidy(edges: Iterable[Edge]) -> tuple[Edge, ...]:
     """One spelling and one order, neither of which depends on the order of the columns."""
     edges = list(edges)
     labels = sorted({edge[0] for edge in edges} | {edge[2] for edge in edges}, key=label_key)
-    place, tidy = {label: i for i, label in enumerate(labels)}, []
+    place, tidy = {label: i for i, label in enumerate(labels)}, set()
     for a, text, b in edges:
         if text not in MARKS:
             raise InputError(f"{text!r} is not an edge. Edges: {listing(_WRITTEN)}.")
         if (mirror := _MIRROR[text]) in _WRITTEN and (mirror != text or place[b] < place[a]):
             a, text, b = b, mirror, a
-        tidy.append((place[a], place[b], text))
-    tidy.sort()
-    return tuple([(labels[i], text, labels[j]) for i, j, text in tidy])
+        tidy.add((place[a], place[b], text))
+    return tuple([(labels[i], text, labels[j]) for i, j, text in sorted(tidy)])
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
@@ -58,7 +58,7 @@ class Graph:
     nodes: tuple[Label, ...] = attrs.field(converter=_labels)
     _edges: tuple[Edge, ...] = attrs.field(converter=_tidy, default=())
     kind: str = "cpdag"
-    """How to read the marks: "dag", "cpdag" (no hidden causes) or "pag"."""
+    """How to read the marks: "dag", "cpdag" (no hidden causes), "pag", or "cyclic" (feedback)."""
 
     def __attrs_post_init__(self) -> None:
         if len(self._marks) < len(self.nodes):
@@ -79,7 +79,8 @@ class Graph:
         return isinstance(other, Graph) and self._marks == other._marks
 
     def __hash__(self) -> int:
-        return hash((frozenset(self.nodes), self._edges))
+        # Not of `_edges`, whose order and spelling can differ between equal labels of two types.
+        return hash(frozenset((node, frozenset(at.items())) for node, at in self._marks.items()))
 
     def __repr__(self) -> str:
         return f"Graph({self.kind}; {len(self.nodes)} nodes, {len(self._edges)} edges)"
@@ -137,7 +138,7 @@ class Graph:
         return conversions.to_cpdag(self)
 
     def to_dot(self) -> str:
-        """The graph in Graphviz's language."""
+        """The graph in Graphviz's language. Every edge but `-->` has an arc each way."""
         from andrey_core.graph import formats
 
         return formats.to_dot(self)
@@ -149,7 +150,7 @@ class Graph:
         return formats.to_dagitty(self)
 
     def to_tetrad(self) -> str:
-        """Tetrad's text. Spaces, commas and semicolons in names are percent-encoded."""
+        """Tetrad's text. What Tetrad would misread in a name is percent-encoded."""
         from andrey_core.graph import formats
 
         return formats.to_tetrad(self)

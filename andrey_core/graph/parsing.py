@@ -8,11 +8,12 @@ from graphlib import CycleError, TopologicalSorter
 from urllib.parse import unquote
 
 from andrey_core.errors import InputError, listing
-from andrey_core.graph.formats import GUARDED_CELL, MARK_NAMES
+from andrey_core.graph.formats import MARK_NAMES, unguarded
 from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Edge, Graph, edge_text
 from andrey_core.table import Label
 
 _ENDS = [("source", "target"), ("from", "to"), ("cause", "effect"), ("parent", "child")]
+_BRACKETED = re.compile(r"\(.+\)|\[.+\]")
 _EDGE = re.compile(r"(?<=\s)(" + "|".join([*map(re.escape, MARKS), "->", "<-"]) + r")(?=\s)")
 
 
@@ -23,8 +24,13 @@ def from_edges(edges: Iterable[Sequence[Label]], nodes: Iterable[Label] = ()) ->
             raise InputError(f"An edge is (cause, effect) or (a, mark, b); got {edge!r}.")
         found.append((edge[0], str(edge[1]) if len(edge) == 3 else "-->", edge[-1]))
     labels = dict.fromkeys([*nodes, *(end for a, _, b in found for end in (a, b))])
-    graph = Graph(labels, dict.fromkeys(found))
-    return Graph(labels, graph.edges(), _kind(graph))
+    found = [(b, "-->", a) if text == "<--" else (a, text, b) for a, text, b in found]
+    # A pair has one edge, so two nodes that cause each other get a tail at each end.
+    arcs = {(a, b) for a, text, b in found if text == "-->"}
+    mutual = {(a, b) for a, b in arcs if (b, a) in arcs}
+    found = [(a, "---" if (a, b) in mutual and text == "-->" else text, b) for a, text, b in found]
+    graph = Graph(labels, found)
+    return Graph(labels, graph.edges(), "cyclic" if mutual else _kind(graph))
 
 
 def _kind(graph: Graph) -> str:
@@ -33,8 +39,8 @@ def _kind(graph: Graph) -> str:
         return "pag"
     try:
         TopologicalSorter({node: graph.parents(node) for node in graph.nodes}).prepare()
-    except CycleError as error:
-        raise InputError(f"The edges form a directed cycle: {listing(error.args[1])}.") from None
+    except CycleError:
+        return "cyclic"
     return "cpdag" if "---" in texts else "dag"
 
 
@@ -44,24 +50,25 @@ def from_tetrad(text: str) -> Graph:
     if "graph nodes:" not in titles or "graph edges:" not in titles:
         raise InputError('Tetrad text needs the lines "Graph Nodes:" and "Graph Edges:".')
     start, stop = titles.index("graph nodes:"), titles.index("graph edges:")
-    # Tetrad puts a latent node in parentheses here, but not in its edges.
-    names = [name for _, line in lines[start + 1 : stop] for name in re.findall(r"[^;,\s]+", line)]
-    edges = []
+    listed = [name for _, line in lines[start + 1 : stop] for name in re.findall(r"[^;,\s]+", line)]
+    # A (latent) or [selection] node has its brackets in this list, but not in its edges.
+    bare = {name: name[1:-1] if _BRACKETED.fullmatch(name) else name for name in listed}
+    known, edges = {*bare, *bare.values()}, []
     for number, line in lines[stop + 1 :]:
         words = line.split()
-        numbered = re.fullmatch(r"\d+\.", words[0]) and len(words) > 1 and words[1] not in MARKS
+        numbered = re.fullmatch(r"\d+\.", words[0]) and len(words) > 3 and words[2] in MARKS
         words = words[1:] if numbered else words
         if len(words) < 3 or words[1] not in MARKS:
             if line.endswith(":"):  # Attributes and ambiguous triples follow the edges.
                 break
             raise InputError(f"Line {number} is not an edge such as '1. a --> b': {line!r}.")
         for name in (words[0], words[2]):
-            if name not in names and f"({name})" in names:
-                names[names.index(f"({name})")] = name
-            if name not in names:
+            if name not in known:
                 raise InputError(f"Line {number} names {name!r}, which is not among the nodes.")
+            if name in bare:  # Any brackets that an edge repeats are part of the name.
+                bare[name] = name
         edges.append((unquote(words[0]), words[1], unquote(words[2])))
-    return from_edges(edges, map(unquote, names))
+    return from_edges(edges, map(unquote, bare.values()))
 
 
 def from_edge_list(text: str) -> Graph:
@@ -75,7 +82,10 @@ def from_edge_list(text: str) -> Graph:
             header = [cell.strip().lower() for cell in row]
             for ends in _ENDS:
                 if set(ends) <= set(header):
-                    return _from_rows(header, ends, rows[at + 1 :])
+                    # In our own CSV, which has marks and no padding, spaces belong to the names.
+                    own = "target_mark" in row
+                    below = [(n, r if own else [c.strip() for c in r]) for n, r in rows[at + 1 :]]
+                    return _from_rows(header, ends, below)
     edges = []
     for number, line in enumerate(text.splitlines(), 1):
         if not line.strip() or (line.startswith("#") and not _EDGE.search(line)):
@@ -100,7 +110,7 @@ def _from_rows(
     for number, row in rows:
         if len(row) > len(header) and any(row[len(header) :]):
             raise InputError(f"Line {number} has {len(row)} cells; the header has {len(header)}.")
-        cells = dict(zip(header, map(_unguarded, row)))
+        cells = dict(zip(header, map(unguarded, row)))
         a, b = (cells.get(end, "") for end in ends)
         # Only our own CSV, which has marks, lists isolated nodes.
         if not a or not (b or cells.get("target_mark") == ""):
@@ -119,8 +129,3 @@ def _from_rows(
     if not rows:
         raise InputError("The edge list is empty.")
     return from_edges(edges, nodes)
-
-
-def _unguarded(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:] if cell.startswith("'") and GUARDED_CELL.match(cell) else cell

@@ -1,5 +1,6 @@
 """Saving and loading."""
 
+import copy
 import datetime
 import itertools
 import json
@@ -7,9 +8,11 @@ import os
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import andrey_core as ac
+from andrey_core.result.encoding import pack, unpack
 
 KEPT = Path(__file__).parent / "fixtures" / "result-v1.json"
 pytestmark = pytest.mark.filterwarnings("ignore::andrey_core.DataWarning")
@@ -88,6 +91,8 @@ def test_a_file_of_version_1_still_loads():
         (lambda text: text[: len(text) // 2], "cut short"),
         (lambda text: "", "cut short"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "version 2.*Upgrade"),
+        (lambda text: "[" * 5000 + "]" * 5000, "too deep"),
+        (lambda text: text.replace('"seed": 0', f'"seed": {"[" * 400}{"]" * 400}'), "deep"),
         (lambda text: "[1]", "not a result"),
         (lambda text: text.replace('"zlib": "eA', '"zlib": "eB'), "damaged"),
         (lambda text: json.dumps({**json.loads(text), "nodes": list("abcdgkz")}), "damaged"),
@@ -97,6 +102,73 @@ def test_a_bad_file_names_its_fault(change, cause, tmp_path):
     (tmp_path / "run.json").write_text(change(KEPT.read_text()))
     with pytest.raises(ac.InputError, match=cause):
         ac.load(tmp_path / "run.json")
+
+
+def places(value, path=()):
+    """The way to every value in a document; of a long list, to its first items."""
+    items = value.items() if isinstance(value, dict) else ()
+    for key, item in enumerate(value[:4]) if isinstance(value, list) else items:
+        yield (*path, key)
+        yield from places(item, (*path, key))
+
+
+def test_damage_to_any_field_is_one_error_on_loading_or_is_harmless(tmp_path):
+    whole = {**json.loads(KEPT.read_text()), "conflicts": [["collider", [0, 1, 2], "tie"]]}
+    for *way, last in places(whole):
+        for junk in (None, "x", -1, 99, [], [[0]], {"a": 1}):
+            document = inner = copy.deepcopy(whole)
+            for key in way:
+                inner = inner[key]
+            inner[last] = junk
+            (tmp_path / "run.json").write_text(json.dumps(document))
+            try:
+                result = ac.load(tmp_path / "run.json")
+            except ac.InputError:
+                continue
+            assert all((everything(result), result.edge_columns(), repr(result)))
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("outcome", 200), ("p", np.nan), ("p", 7), ("conditions", -1)]
+)
+def test_an_array_with_a_value_out_of_range_is_damaged(field, value, tmp_path):
+    document = json.loads(KEPT.read_text())
+    packed = document["evidence"][field]
+    array = unpack(packed, packed["dtype"])
+    array[0] = value
+    document["evidence"][field] = pack(array, packed["dtype"])
+    (tmp_path / "run.json").write_text(json.dumps(document))
+    with pytest.raises(ac.InputError, match="damaged"):
+        ac.load(tmp_path / "run.json")
+
+
+def with_label(label):
+    a, e = np.random.default_rng(0).normal(size=(2, 50))
+    return ac.pc({label: a, "b": a + e}, "fisherz")
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *(np.inf, np.float32(0.1), 10**30, None, b"\xff", "\udc80", frozenset({1})),
+        *(pd.Timestamp("2024-03-01 12:00", tz="Europe/Oslo"), datetime.datetime(2024, 1, 2, 3)),
+        np.datetime64(1_700_000_000_000_000_001, "ns"),
+    ],
+    ids=ascii,
+)
+def test_an_odd_label_comes_back(label, tmp_path):
+    with_label(label).save(tmp_path / "run.json")
+    assert ac.load(tmp_path / "run.json").graph.edge(label, "b") == "---"
+
+
+@pytest.mark.parametrize(
+    "label", [("a", np.nan), (pd.NaT,), pd.Timestamp(1_700_000_000_000_000_001), 1j], ids=repr
+)
+def test_a_label_that_would_not_come_back_is_refused_before_writing(label, tmp_path):
+    result = with_label(label)
+    with pytest.raises(ac.InputError, match="cannot be saved"):
+        result.save(tmp_path / "run.json")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):

@@ -1,9 +1,11 @@
 """Labels, settings and arrays as JSON values that come back with their types."""
 
 import base64
+import json
 import math
+import reprlib
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Any
@@ -22,11 +24,50 @@ _DECODERS: dict[str, Callable[[Any], Any]] = {
     "$bytes": bytes.fromhex,
     "$datetime": datetime.fromisoformat,
     "$date": date.fromisoformat,
+    "$datetime64": np.datetime64,
 }
+# Far more than any label or setting needs, and far less than Python can recurse through.
+_DEEPEST = 64
+_SHORT = reprlib.Repr()
+_SHORT.maxother = 80
 
 
-def encode(value: Any, *, exact: bool = True) -> Any:
-    """`value` as JSON. A type that cannot be kept is refused or, unless `exact`, kept as text."""
+def require_storable(labels: Iterable[Any]) -> None:
+    """Refuse a label that would not come back from a file as the same key."""
+    for label in labels:
+        try:
+            stored = json.loads(json.dumps(encode(label)))
+            require_shallow(stored, _DEEPEST // 2)  # The rest is for what holds it.
+            same = decode(stored) in {label}
+        except (TypeError, ValueError, RecursionError):
+            same = False
+        if not same:
+            raise InputError(
+                f"The label {_SHORT.repr(label)} (a {type(label).__name__}) cannot be saved, "
+                "because it would not load as the same label. Use text, numbers other than NaN, "
+                "dates and times down to microseconds, or tuples of them."
+            )
+
+
+def require_shallow(value: Any, deepest: int = _DEEPEST) -> None:
+    """Refuse JSON that is nested too deep to walk."""
+    level = [value]
+    for _ in range(deepest):
+        groups = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [
+            item
+            for group in groups
+            if not isinstance(group, str | int | float | None)
+            for item in group
+        ]
+    if level:
+        raise ValueError(f"it is nested more than {deepest} deep")
+
+
+def encode(value: Any) -> Any:
+    """`value` as JSON. A type that cannot be kept is kept as text."""
+    if isinstance(value, np.datetime64):
+        return {"$datetime64": str(value)}
     if isinstance(value, np.generic | np.ndarray):
         value = value.tolist()
     match value:
@@ -35,25 +76,20 @@ def encode(value: Any, *, exact: bool = True) -> Any:
         case None | str() | int() | float():
             return value
         case list():
-            return [encode(item, exact=exact) for item in value]
+            return [encode(item) for item in value]
         case tuple() | frozenset():
             tag = "$tuple" if isinstance(value, tuple) else "$frozenset"
-            return {tag: encode(list(value), exact=exact)}
+            return {tag: encode(list(value))}
         case Mapping() if all(isinstance(key, str) and key not in _DECODERS for key in value):
-            return {key: encode(item, exact=exact) for key, item in value.items()}
+            return {key: encode(item) for key, item in value.items()}
         case Mapping():
-            return {"$dict": encode(list(map(list, value.items())), exact=exact)}
+            return {"$dict": encode(list(map(list, value.items())))}
         case Decimal():
             return {"$decimal": str(value)}
         case bytes():
             return {"$bytes": value.hex()}
         case date():
             return {"$datetime" if isinstance(value, datetime) else "$date": value.isoformat()}
-    if exact:
-        raise InputError(
-            f"The label {value!r} is a {type(value).__name__}, which cannot be saved. Use text, "
-            "numbers, dates or tuples of them."
-        )
     return repr(value)
 
 

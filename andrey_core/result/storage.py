@@ -14,8 +14,16 @@ from andrey_core.citest.findings import Finding
 from andrey_core.errors import InputError
 from andrey_core.graph.graph import Graph
 from andrey_core.result.atomic import write_atomically
-from andrey_core.result.encoding import decode, encode, pack, unpack
+from andrey_core.result.encoding import (
+    decode,
+    encode,
+    pack,
+    require_shallow,
+    require_storable,
+    unpack,
+)
 from andrey_core.result.evidence import Evidence
+from andrey_core.result.integrity import require_whole, typed
 from andrey_core.result.reasons import Conflict, Reason
 from andrey_core.result.result import Provenance, Result
 from andrey_core.result.stability import Stability
@@ -23,11 +31,13 @@ from andrey_core.table import Label
 
 FORMAT, VERSION = "andrey-ci result", 1
 _BY_PAIR = {"outcome": "u1", "p": "<f8", "separated": "?", "size": "u1"}
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, zlib.error)
 
 
 def save(result: Result, path: str | os.PathLike[str]) -> None:
     """Write `result` to `path`, atomically."""
     graph, made, stable = result.graph, result.provenance, result.stability
+    require_storable(graph.nodes)
 
     def places(labels: Iterable[Label]) -> list[int]:
         return [graph.position(label) for label in labels]
@@ -35,7 +45,7 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     document = {
         "format": FORMAT,
         "version": VERSION,
-        "provenance": encode(attrs.asdict(made, recurse=False), exact=False),
+        "provenance": encode(attrs.asdict(made, recurse=False)),
         "kind": graph.kind,
         "nodes": encode(list(graph.nodes)),
         "edges": [encode(list(edge)) for edge in graph.edges()],
@@ -65,7 +75,9 @@ def load(path: str | os.PathLike[str]) -> Result:
         document = json.loads(Path(path).expanduser().read_bytes())
     except OSError as error:
         raise InputError(f"Cannot read {name}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{name} is not a saved result: it is nested too deep.") from None
+    except ValueError as error:
         raise InputError(
             f"{name} is not a saved result, or was cut short: it is not whole JSON ({error})."
         ) from None
@@ -78,18 +90,25 @@ def load(path: str | os.PathLike[str]) -> Result:
             "that this andrey-ci reads. Upgrade andrey-ci."
         )
     try:
+        require_shallow(document)
         if version != VERSION:
             raise ValueError(f"no format version is {version!r}")
-        return _result(document)
-    except (LookupError, TypeError, ValueError, ArithmeticError, zlib.error) as error:
-        raise InputError(f"{name} is damaged ({type(error).__name__}: {error}).") from None
+        result = _result(document)
+        require_whole(result)
+    except _DAMAGE as error:
+        raise InputError(f"{name} is damaged ({type(error).__name__}: {error!s:.200}).") from None
+    return result
 
 
 def _result(document: dict[str, Any]) -> Result:
+    for field in ("nodes", "edges", "reasons", "conflicts", "findings"):
+        typed(document[field], list, field)
     nodes = tuple(decode(document["nodes"]))
+    # A dict, because a negative place must not count from the end.
+    at = dict(enumerate(nodes))
 
-    def labels(places: Iterable[int]) -> tuple[Label, ...]:
-        return tuple(nodes[place] for place in places)
+    def labels(places: Any) -> tuple[Label, ...]:
+        return tuple(at[place] for place in typed(places, list, "a list of columns"))
 
     stability = None
     if stable := document["stability"]:
@@ -100,8 +119,8 @@ def _result(document: dict[str, Any]) -> Result:
         Provenance(**decode(document["provenance"])),
         _evidence_from_json(document["evidence"], len(nodes)),
         {(a, b): Reason(rule, tuple(read)) for a, b, rule, read in document["reasons"]},
-        tuple(Conflict(rule, labels(at), cause) for rule, at, cause in document["conflicts"]),
-        tuple(Finding(kind, labels(at), message) for kind, at, message in document["findings"]),
+        tuple(Conflict(rule, labels(of), cause) for rule, of, cause in document["conflicts"]),
+        tuple(Finding(kind, labels(of), message) for kind, of, message in document["findings"]),
         labels(document["changing"]),
         stability,
     )

@@ -1,5 +1,6 @@
 """What the user knows about the graph before any test."""
 
+import reprlib
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, NamedTuple
@@ -14,32 +15,67 @@ from andrey_core.table import Label, Table
 Pair = tuple[Label, Label]
 
 
-def _groups(groups: Iterable[Iterable[Label]]) -> tuple[tuple[Label, ...], ...]:
-    found = list(groups)
-    for group in found:
-        if isinstance(group, str) or not isinstance(group, Iterable):
-            raise InputError(f"Knowledge takes lists of tiers or pairs; {group!r} is neither.")
-    return tuple(tuple(group) for group in found)
+class Group(tuple[Label, ...]):
+    """Several columns on one side of a forbidden pair. A plain tuple is one column's label."""
+
+    __slots__ = ()
+
+
+def _listed(items: Any) -> list[Any]:
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        shown = reprlib.repr(items)
+        raise InputError(f"Knowledge takes lists of tiers or pairs; {shown} is neither.")
+    return list(items)
+
+
+def _labels(labels: Any) -> tuple[Label, ...]:
+    found = tuple(_listed(labels))
+    try:
+        hash(found)
+    except TypeError:
+        shown = reprlib.repr(labels)
+        raise InputError(f"Knowledge needs the labels of columns; got {shown}.") from None
+    return found
+
+
+def _tiers(tiers: Iterable[Iterable[Label]]) -> tuple[tuple[Label, ...], ...]:
+    return tuple(map(_labels, _listed(tiers)))
 
 
 def _pairs(pairs: Iterable[Iterable[Label]]) -> tuple[Any, ...]:
-    found = _groups(pairs)
+    found = _tiers(pairs)
     for pair in found:
-        if len(pair) != 2 or pair[0] == pair[1]:
-            raise InputError(f"Knowledge needs pairs of two different columns; got {pair!r}.")
+        if len(pair) != 2 or (pair[0] == pair[1] and not isinstance(pair[0], Group)):
+            shown = reprlib.repr(pair)
+            raise InputError(f"Knowledge needs pairs of two different columns; got {shown}.")
     return found
+
+
+def _pairs_or_groups(pairs: Iterable[Iterable[Any]]) -> tuple[Any, ...]:
+    # A list or a set can be no label, so it stands for several.
+    return _pairs(
+        [Group(_labels(side)) if isinstance(side, list | set) else side for side in _listed(pair)]
+        for pair in _listed(pairs)
+    )
+
+
+def _members(side: Label) -> tuple[Label, ...]:
+    return side if isinstance(side, Group) else (side,)
 
 
 @attrs.frozen(kw_only=True)
 class Knowledge:
     """Background knowledge, by label. It is checked for contradictions when it is built."""
 
-    tiers: tuple[tuple[Label, ...], ...] = attrs.field(converter=_groups, default=())
+    tiers: tuple[tuple[Label, ...], ...] = attrs.field(converter=_tiers, default=())
     """Groups in time order: no column causes one in an earlier tier. Others are free."""
     required: tuple[Pair, ...] = attrs.field(converter=_pairs, default=())
     """`(a, b)` puts `a --> b` in the graph, untested."""
-    forbidden: tuple[Pair, ...] = attrs.field(converter=_pairs, default=())
-    """`(a, b)` rules out `a --> b`: any edge between them has an arrowhead at `a`."""
+    forbidden: tuple[Pair, ...] = attrs.field(converter=_pairs_or_groups, default=())
+    """`(a, b)` rules out `a --> b`: any edge between them has an arrowhead at `a`.
+
+    `([a, b], [c, d])` rules out each edge from the first list to the second that is not required.
+    """
     not_adjacent: tuple[Pair, ...] = attrs.field(converter=_pairs, default=())
     """`(a, b)` rules out every edge between them."""
 
@@ -70,6 +106,27 @@ class Knowledge:
                 "in a cycle."
             ) from None
 
+    def without(self, *columns: Label) -> "Knowledge":
+        """The knowledge of a table from which these columns were left out."""
+        gone = set(_labels(columns))
+
+        def kept(labels: Iterable[Label]) -> list[Label]:
+            return [label for label in labels if label not in gone]
+
+        def pairs(stated: tuple[Pair, ...]) -> list[list[Any]]:
+            return [
+                [kept(side) if isinstance(side, Group) else side for side in pair]
+                for pair in stated
+                if all(kept(_members(side)) for side in pair)
+            ]
+
+        return Knowledge(
+            tiers=map(kept, self.tiers),
+            required=pairs(self.required),
+            forbidden=pairs(self.forbidden),
+            not_adjacent=pairs(self.not_adjacent),
+        )
+
     def on(self, table: Table) -> "Constraints":
         """The same knowledge by the positions of `table`."""
 
@@ -81,18 +138,27 @@ class Knowledge:
 
         def matrix(pairs: tuple[Pair, ...]) -> Bools:
             found = np.zeros((table.n_columns, table.n_columns), bool)
-            if pairs:
-                found[positions(a for a, _ in pairs), positions(b for _, b in pairs)] = True
+            single = []
+            for a, b in pairs:
+                if isinstance(a, Group) or isinstance(b, Group):
+                    found[np.ix_(positions(_members(a)), positions(_members(b)))] = True
+                else:
+                    single.append((a, b))
+            found[positions(a for a, _ in single), positions(b for _, b in single)] = True
             return found
 
         tiers = np.full(table.n_columns, -1, np.int32)
         forbidden, apart = matrix(self.forbidden), matrix(self.not_adjacent)
+        # A group may hold a column on both sides, or a required edge.
+        np.fill_diagonal(forbidden, False)
+        required = matrix(self.required)
+        forbidden &= ~required
         for level, labels in enumerate(self.tiers):
             forbidden[positions(labels)] |= tiers >= 0
             tiers[positions(labels)] = level
         apart = apart | apart.T if self.not_adjacent else apart
         stated = any((self.tiers, self.required, self.forbidden, self.not_adjacent))
-        return Constraints(tiers, matrix(self.required), forbidden, apart, stated)
+        return Constraints(tiers, required, forbidden, apart, stated)
 
 
 class Constraints(NamedTuple):

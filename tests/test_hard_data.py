@@ -275,3 +275,18 @@ def test_ordered_categories_are_ranked_in_their_order(frame, missing):
         for t in ("category", str)
     ]
     assert p[0] == pytest.approx(p[1])
+
+
+@pytest.mark.filterwarnings("ignore::andrey_core.DataWarning")
+def test_a_copy_with_other_gaps_is_refused(frame):
+    labels = pd.qcut(frame.b, 4, labels=[*"wxyz"]).astype(str)
+    cases = [("fisherz", frame.b, 32 - 1.8 * frame.b), ("normal_scores", frame.b, np.exp(-frame.b))]
+    for name, b, twin in (*cases, ("rcot", labels, labels + "!")):
+        data = frame.assign(b=b.where(frame.a < 1), twin=twin.where(frame.index > 40))
+        with pytest.raises(ValueError, match="'b' and 'twin' are copies"):
+            ac.pc(data, name, missing="testwise")
+    # Rare flags, and columns that share three rows, agree by chance.
+    flag, rows = 1.0 * (frame.index == 150), frame.index
+    for x, y in ((flag, flag), (frame.b.where(rows < 153), 2 * frame.b.where(rows >= 150))):
+        data = frame[["a"]].assign(x=np.where(rows < 9, np.nan, x), y=y)
+        assert ac.pc(data, "fisherz", missing="testwise").graph.nodes == ("a", "x", "y")

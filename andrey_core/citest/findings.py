@@ -3,16 +3,12 @@
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Floats, Ints
+from andrey_core.citest.copies import copies
 from andrey_core.citest.protocol import CITest
+from andrey_core.citest.relations import linear_relations
 from andrey_core.citest.symptoms import heavy_tails, identifiers, surplus_rows
 from andrey_core.errors import InputError, listing
-from andrey_core.linear import NEGLIGIBLE
-from andrey_core.summaries import summarize
 from andrey_core.table import Label, Table
-
-_AS_COPIES_DIFFER = 2e-6
-"""Standardized columns that correlate within `NEGLIGIBLE` of 1 are nearer than this, on average."""
 
 
 @attrs.frozen
@@ -33,12 +29,12 @@ def screen(test: CITest, context: Label | None = None) -> tuple[Finding, ...]:
 
 def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[Finding, ...]:
     """The findings on a table; `linear` adds those that mislead only a linear Gaussian test."""
+    found = constant_columns(table) + collinear_columns(table)
     if not table.has_rows:
-        return tuple(constant_columns(table))
+        return tuple(found)
     judged = table.varying
     if context is not None:
         judged = sorted(set(judged) - {table.position(context)})
-    found = constant_columns(table)
     if numbering := identifiers(table, judged):
         judged = sorted(set(judged).difference(numbering))
         text = (
@@ -56,6 +52,21 @@ def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[
 
 def _finding(kind: str, names: tuple[Label, ...], text: str) -> list[Finding]:
     return [Finding(kind, names, f"{listing(names)}: {text}")]
+
+
+def collinear_columns(table: Table) -> list[Finding]:
+    """One finding for each minimal linear relation, with exactly the columns in it."""
+    found = []
+    for relation in linear_relations(table, table.varying):
+        text = (
+            "one is a weighted sum of the others, as with a total and its parts or one-hot "
+            "columns, so tests given the rest cannot judge it. Drop one, or replace one-hot "
+            "columns by one column of labels."
+            if len(relation) > 2
+            else "one measure twice, but for rounding, so each hides the other's edges. Drop one."
+        )
+        found += _finding("collinear", table.names(relation), text)
+    return found
 
 
 def missing_cells(table: Table) -> list[Finding]:
@@ -129,45 +140,12 @@ def constant_columns(table: Table) -> list[Finding]:
 
 def refuse_copies(test: CITest) -> None:
     """Refuse a column that is another in other units or, for a rank test, on another scale."""
-    if copies := copied_columns(test.table, ranked=test.rank_based):
-        raise InputError(" ".join(finding.message for finding in copies[:5]))
+    if found := copied_columns(test.table, ranked=test.rank_based):
+        raise InputError(" ".join(finding.message for finding in found[:5]))
 
 
 def copied_columns(table: Table, *, ranked: bool) -> list[Finding]:
     """A finding for each column that repeats another, up to units or, if `ranked`, order."""
-    source = table.scored if ranked else table
-    figures = source.summaries
-    if table.nominal:
-        values = source.values.copy()
-        for column in table.nominal:
-            values[column] = _first_appearance(table.values[column])
-        figures = summarize(values)
-    # Copies have equal figures, so only neighbours in the order of one figure are compared.
-    keys, lagged = figures.signature, figures.autocorrelation
-    order = sorted(table.varying, key=keys.__getitem__)
-    found, copies = [], set()
-    for i, a in enumerate(order):
-        for j in range(i + 1, len(order)):
-            if keys[b := order[j]] - keys[a] >= _AS_COPIES_DIFFER:
-                break
-            if b in copies or abs(lagged[a] - lagged[b]) >= 2 * _AS_COPIES_DIFFER:
-                continue
-            if _is_copy(figures.column(a), figures.column(b)):
-                copies.add(b)
-                first, second = names = table.names(sorted((a, b)))
-                message = (
-                    f"{first!r} and {second!r} are copies of one measure, and a copy hides every "
-                    "edge of its twin. Drop one of them."
-                )
-                found.append(Finding("copy", names, message))
-    return found
-
-
-def _first_appearance(codes: Floats) -> Ints:
-    """Codes that two columns share if they split the rows alike."""
-    _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
-
-
-def _is_copy(a: Floats, b: Floats) -> bool:
-    return bool(1 - abs(a @ b) / np.sqrt((a @ a) * (b @ b)) < NEGLIGIBLE)
+    text = "are copies of one measure, and a copy hides every edge of its twin. Drop one of them."
+    pairs = map(table.names, copies(table, ranked=ranked))
+    return [Finding("copy", (a, b), f"{a!r} and {b!r} {text}") for a, b in pairs]

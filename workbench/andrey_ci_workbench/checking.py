@@ -5,17 +5,12 @@ from typing import Any
 
 import attrs
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from andrey_ci_workbench.estimating import estimate_seconds
 from andrey_ci_workbench.recommending import recommend
-from andrey_core import Label, Table, as_table, available_tests
+from andrey_core import Label, as_table, available_tests
 from andrey_core.citest.findings import Finding, copied_columns, screen_table
-from andrey_core.errors import listing
 from andrey_core.registry import find_test
-
-# Shares that were rounded to three or four digits still leave less than this unexplained.
-_COLLINEAR = 1e-5
 
 
 @attrs.frozen(repr=False)
@@ -56,15 +51,18 @@ def check(data: Any, test: str | None = None, *, context: Label | None = None) -
     asked = None if test is None else find_test(test).factory
     linear = asked is None or (asked.detects == ("linear",) and not asked.rank_based)
     copies = copied_columns(table, ranked=table.has_rows and bool(asked and asked.rank_based))
-    screened = screen_table(table, context, linear=linear)
-    useless = {finding.columns[1] for finding in copies}
+    # The rest is judged as it will be once the emptier of each two copies is dropped.
+    gaps = dict(zip(table.labels, np.isnan(table.values).sum(axis=1).tolist()))
+    useless = {max(f.columns[::-1], key=lambda c: (c != context, gaps[c])) for f in copies}
+    single = [i for i, label in enumerate(table.labels) if label not in useless]
+    screened = screen_table(table.take(single) if copies else table, context, linear=linear)
     useless.update(*(f.columns for f in screened if f.kind in ("constant", "identifier")))
     kept = [i for i, label in enumerate(table.labels) if label not in useless]
     usable = table.take(kept) if kept else table
     installed = [name for name, found in available_tests().items() if not found.error]
     recommended, reason = recommend(usable, installed)
     seconds, note = estimate_seconds(usable, test or recommended)
-    findings = (*copies, *collinear_columns(usable), *screened)
+    findings = (*copies, *screened)
     return Checkup(
         table.n_rows,
         table.n_columns,
@@ -75,40 +73,6 @@ def check(data: Any, test: str | None = None, *, context: Label | None = None) -
         seconds,
         note,
     )
-
-
-def collinear_columns(table: Table) -> list[Finding]:
-    """Groups of numeric columns in which one is a weighted sum of the others."""
-    if not table.has_rows:
-        return []
-    gaps = np.isnan(table.values)
-    numeric = [i for i in np.flatnonzero(~table.constant).tolist() if i not in table.categories]
-    # Columns with many gaps would leave too few complete rows to judge the others on.
-    for most in (0.2, 0.0):
-        columns = [i for i in numeric if gaps[i].mean() <= most]
-        rows = ~gaps[columns].any(axis=0)
-        if rows.sum() >= max(table.n_rows / 2, len(columns) + 10):
-            break
-    else:
-        return []
-    if len(columns) < 2:
-        return []
-    whole = table.take(columns, np.flatnonzero(rows))
-    varying = np.flatnonzero(~whole.constant)
-    standardized = whole.summaries.standardized[varying]
-    spread, directions = np.linalg.eigh(standardized @ standardized.T / whole.n_rows)
-    null = directions[:, spread < _COLLINEAR]
-    _, group = connected_components(np.abs(null @ null.T) > 1e-3)
-    found = []
-    for number in np.flatnonzero(np.bincount(group) > 1):
-        names = whole.names(varying[group == number])
-        message = (
-            f"{listing(names)}: one is a weighted sum of the others, as with shares of a total or "
-            "one-hot columns, so tests given the rest cannot judge it. Drop one, or replace "
-            "one-hot columns by one column of labels."
-        )
-        found.append(Finding("collinear", names, message))
-    return found
 
 
 def _duration(seconds: float) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from andrey_ci_workbench.reading.files import PathLike
-from andrey_core import InputError, Result
+from andrey_core import Graph, InputError, Result
 from andrey_core.graph.formats import csv_text
 from andrey_core.result.atomic import write_atomically
 
@@ -18,35 +18,43 @@ def _edge_table(result: Result) -> str:
     alone = [
         [node] + [""] * (len(columns) - 1) for node in graph.nodes if not graph.neighbours(node)
     ]
-    # Without a byte-order mark, Excel does not read accents as UTF-8.
-    return "\ufeff" + csv_text([list(columns), *zip(*columns.values()), *alone])
+    return csv_text([list(columns), *zip(*columns.values()), *alone])
 
 
-_TEXTS: dict[str, Callable[[Result], str]] = {
-    ".csv": _edge_table,
-    ".dot": lambda result: result.graph.to_dot(),
-    ".gv": lambda result: result.graph.to_dot(),
-    ".dagitty": lambda result: result.graph.to_dagitty(),
-    ".txt": lambda result: result.graph.to_tetrad(),
+_TEXTS: dict[str, Callable[[Graph], str]] = {
+    ".csv": Graph.to_csv,
+    ".dot": Graph.to_dot,
+    ".gv": Graph.to_dot,
+    ".dagitty": Graph.to_dagitty,
+    ".txt": Graph.to_tetrad,
 }
-EXTENSIONS = (".html", ".svg", ".png", ".json", *_TEXTS)
+WHOLE = (".html", ".json")
+"""The forms that hold a whole result, and cannot be made of a graph alone."""
+EXTENSIONS = (*WHOLE, ".svg", ".png", *_TEXTS)
 
 
-def write(result: Result, path: PathLike, *, title: str | None = None) -> None:
+def write(result: Result | Graph, path: PathLike, *, title: str | None = None) -> None:
     """Write a report (with `title`), a picture, the whole result or an export, atomically."""
     suffix = _extension(path)
-    if suffix == ".json":
-        result.save(path)
-    elif suffix == ".html":
-        from andrey_ci_workbench.reporting import report
-
-        report(result, path, title=title)
-    elif suffix in (".svg", ".png"):
+    if suffix in (".svg", ".png"):
         from andrey_ci_workbench.drawing import draw
 
         draw(result).save(path)
+    elif suffix in _TEXTS:
+        if isinstance(result, Graph):
+            text = _TEXTS[suffix](result)
+        else:
+            text = _edge_table(result) if suffix == ".csv" else _TEXTS[suffix](result.graph)
+        # Without a byte-order mark, Excel does not read accents as UTF-8.
+        write_atomically(path, text.encode("utf-8-sig" if suffix == ".csv" else "utf-8"))
+    elif isinstance(result, Graph):
+        raise InputError(f"A {suffix} file holds a whole result, not a graph alone.")
+    elif suffix == ".json":
+        result.save(path)
     else:
-        write_atomically(path, _TEXTS[suffix](result).encode())
+        from andrey_ci_workbench.reporting import report
+
+        report(result, path, title=title)
 
 
 def require_writable(path: PathLike, inputs: list[PathLike]) -> None:

@@ -111,6 +111,56 @@ def test_query_gives_the_closed_form(run):
     assert float(out) == pytest.approx(2 * stats.norm.sf(abs(np.arctanh(r)) * 996**0.5), rel=1e-5)
 
 
+def test_a_covariance_matrix_gives_what_its_rows_give(run):
+    read_table("plants.csv").to_pandas().cov().to_csv("cov.csv")
+    for line in ("pc {}", "fci {} --drop height", "query {} rainfall growth --given moisture"):
+        line += " --test fisherz"
+        assert (
+            run(line.format("cov.csv --covariance 1000"))[:2] == run(line.format("plants.csv"))[:2]
+        )
+    assert "Recommended test: fisherz" in run("check cov.csv --covariance 1000")[1]
+
+
+def test_knowledge_of_a_column_that_was_left_out_is_skipped(run):
+    Path("k.txt").write_text("addtemporal\n1 hei* growth\n2 moisture\nrequiredirect\nheight growth")
+    for choice in ("--drop height", "--columns growth,moisture"):
+        assert "growth --> moisture" in run(f"{SEARCH} --knowledge k.txt {choice}")[1]
+    Path("k.txt").write_text("addtemporal\n1 heigth\n2 moisture")
+    assert "unknown column" in run(f"{SEARCH} --knowledge k.txt --drop height")[2]
+
+
+def test_marks_and_orders_reach_the_search(run, monkeypatch):
+    seen = []
+    monkeypatch.setattr(ac, "pc", lambda table, *_, **__: seen.append(table) or sys.exit(0))
+    Path("a.csv").write_text("pain,dose,n,site\nmid,0.0,0,x\nlow,2,1,y\ntop,3,0,x\n")
+    run("pc a.csv --test fisherz --ordinal pain=low,mid,top --na dose=0")
+    assert (seen[0].ordinal, seen[0].nominal) == ({0}, {3})
+    np.testing.assert_array_equal(seen[0].values[:3], [[1, 0, 2], [np.nan, 2, 3], [0, 1, 0]])
+
+
+def test_an_empty_column_stops_a_search_but_not_a_query_of_others(run):
+    read_table("plants.csv").to_pandas().assign(notes=None).to_csv("a.csv", index=False)
+    assert "'notes' is empty" in run("pc a.csv --test fisherz --missing testwise")[2]
+    assert run("query a.csv growth height --test fisherz")[0] == 0
+
+
+def test_one_dag_is_exported_and_the_saved_result_keeps_its_class(run):
+    out = run(f"{SEARCH} --columns moisture,growth,height --dag --out run.json --out a.txt")[1]
+    assert run("export run.json --dag --out b.csv")[0] == 0
+    dag = read_graph("a.txt")
+    assert dag == read_graph("b.csv") == ac.Graph.from_edge_list(out)
+    assert run("export run.json --dag")[1] == out
+    assert dag.to_cpdag() == ac.load("run.json").graph != dag
+
+
+def test_a_pipe_gets_utf8_whatever_the_locale():
+    read_table("plants.csv").rename({"height": "\u03b1\u03b2"}).write_csv("plants.csv")
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    with Path("edges.txt").open("wb") as file:
+        subprocess.run([*COMMAND, *SEARCH.split()], stdout=file, env=environment, check=True)
+    assert "\u03b1\u03b2" in read_graph("edges.txt").nodes
+
+
 def test_tests_and_check(run):
     assert all(name in run("tests")[1] for name in ac.available_tests())
     assert "No findings.\nRecommended test: rcot" in run("check plants.csv")[1]
@@ -137,6 +187,10 @@ def test_a_finding_is_one_plain_line(run):
         (f"{SEARCH} --option k", "NAME=VALUE"),
         (f"{SEARCH} --option k=1", "no option 'k'"),
         (f"{SEARCH} --stability 0", "--stability"),
+        (f"{SEARCH} --covariance 50", "no covariance matrix"),
+        (f"{SEARCH} --covariance 50 --rows 9", "--rows is for samples"),
+        (f"{SEARCH} --covariance 50 --stability 9", "--stability draws rows"),
+        ("fci plants.csv --test fisherz --dag", "hidden causes"),
         (f"{SEARCH} --out g.pdf", ".html"),
         (f"{SEARCH} --out gone/g.svg", "no folder"),
         (f"{SEARCH} --out ./plants.csv", "not overwritten"),

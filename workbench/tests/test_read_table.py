@@ -6,6 +6,7 @@ import datetime
 import numpy as np
 import pandas as pd
 import pytest
+import xlsxwriter
 from andrey_ci_workbench import read_table
 from shared_data import shared
 
@@ -188,3 +189,116 @@ def test_an_unreadable_file_is_named(name, tmp_path):
 def test_published_tables_read_as_numpy_reads_them(name):
     expected = np.genfromtxt(shared(name), skip_header=1)
     np.testing.assert_array_equal(read_table(shared(name)).to_numpy(), expected)
+
+
+def test_pandas_categoricals_in_parquet_keep_their_kind_and_order(tmp_path):
+    words = pd.Categorical(["mid", "low", "top", None], ["low", "rare", "mid", "top"], True)
+    frame = pd.DataFrame(
+        {
+            "site": pd.Categorical([30, 4, 30, None]),
+            "grade": pd.Categorical([10, 9, 100, 9], ordered=True),
+            "^pain$": words,
+            "n": [30, 4, 30, 2**60],
+        }
+    )
+    frame.to_parquet(tmp_path / "data.parquet", row_group_size=3)
+    table = ac.as_table(read_table(tmp_path / "data.parquet"))
+    assert (table.nominal, table.ordinal) == ({0}, {1, 2})
+    np.testing.assert_array_equal(table.values[1:3], [[1, 0, 2, 0], [1, 0, 2, np.nan]])
+    assert table.values[3, 3] == 2.0**60
+
+
+def test_excel_durations_and_times_of_day(tmp_path):
+    days = [0.5, 1, 2.25, 0, 40.75]
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        sheet = book.add_worksheet()
+        for column, form in enumerate(["[h]:mm:ss", "hh:mm", "yyyy-mm-dd hh:mm"]):
+            sheet.write(0, column, "abc"[column])
+            cells = [day + 45_000 * (column == 2) for day in days]
+            sheet.write_column(1, column, cells, book.add_format({"num_format": form}))
+    found = read_table(tmp_path / "book.xlsx").to_dict(as_series=False)
+    spans = [datetime.timedelta(day) for day in days]
+    assert (found["a"], found["b"]) == (spans, spans)
+    assert found["c"] == [datetime.datetime(2023, 3, 15) + span for span in spans]
+
+
+@pytest.mark.parametrize(
+    ("cells", "hours"),
+    [
+        (["0 days 06:30:00", "-1 days +18:00:00", "", "2 days 00:00:00"], [6.5, -6, None, 48]),
+        (["30:00:00", "-0:30:00", "0:00:01.8"], [30, -0.5, 0.0005]),
+        (["12:15 AM", "12:30 PM", "1:00 pm", "14:45"], [0.25, 12.5, 13, 14.75]),
+    ],
+)
+def test_durations_in_text(cells, hours, read):
+    found = read("a,b\n" + "".join(f"{cell},1\n" for cell in cells))["a"]
+    assert found == [None if h is None else datetime.timedelta(hours=h) for h in hours]
+
+
+def test_what_only_looks_like_a_time(read):
+    assert read("a,b\n1:20,1\n1:40,2\n1:160,3\n")["a"] == ["1:20", "1:40", "1:160"]
+    with pytest.raises(ac.InputError, match="row 2 of 'a' is '59:30'"):
+        read("a,b\n59:30,1\n1:02:10,2\n")
+
+
+@pytest.mark.parametrize("na", [{"insulin": "0"}, {"insulin": [0]}, "insulin=0.0"])
+@pytest.mark.parametrize("form", ["csv", "tsv", "xlsx", "parquet"])
+def test_a_mark_for_one_column_goes_by_value(form, na, tmp_path):
+    frame, path = pd.DataFrame({"insulin": [0.0, 9.5], "births": [0, 2]}), tmp_path / f"a.{form}"
+    writers = {"xlsx": frame.to_excel, "parquet": frame.to_parquet}
+    options = {"sep": "\t", "decimal": ",", "float_format": "%.2f"} if form == "tsv" else {}
+    writers.get(form, frame.to_csv)(path, index=False, **options)
+    assert read_table(path, na=na).rows() == [(None, 0), (9.5, 2)]
+
+
+def test_a_mark_reaches_every_type_of_parquet_column(tmp_path):
+    cells = {
+        "single": np.float32([-99.9, 1]),
+        "whole": [-9, 1],
+        "coded": pd.Categorical([-9, 1], ordered=True),
+        "word": pd.Categorical(["none", "a"]),
+        "day": pd.to_datetime(["1900-01-01", "2024-05-06"]),
+    }
+    pd.DataFrame(cells).to_parquet(tmp_path / "a.parquet")
+    found = read_table(tmp_path / "a.parquet", na=["-99.9", -9, "none", "1900-01-01"])
+    assert found.rows() == [(None,) * 5, (1, 1, "1", "a", datetime.datetime(2024, 5, 6))]
+
+
+def test_a_mark_or_a_name_may_hold_an_equals_sign(read):
+    text = "t=0,b\n<=5,n=0\n7,7\n8,8\n"
+    assert read(text, na=["<=5", "n=0", "t=0=7"]) == {"t=0": [None, None, 8], "b": [None, 7, 8]}
+
+
+def test_ordinal_columns_keep_their_order(tmp_path):
+    (tmp_path / "a.csv").write_text("pain,mood,grade\nmid,top,10\nlow,,9\ntop,low,100\n")
+    for ordinal in (
+        ["pain,mood=low, mid, top", "grade"],
+        {"pain": ["low", "mid", "top"], "mood": "low,top", "grade": [9, 10, 100]},
+    ):
+        table = ac.as_table(read_table(tmp_path / "a.csv", ordinal=ordinal))
+        assert table.ordinal == {0, 1, 2}
+        np.testing.assert_array_equal(table.values, [[1, 0, 2], [1, np.nan, 0], [1, 0, 2]])
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"na": {"sise": 0}}, "No column 'sise'"),
+        ({"na": "sise=0"}, "No column 'sise'"),
+        ({"na": {"size": None}}, "text or a number; got None"),
+        ({"na": {"site": ["north", "south", "east"]}}, "Column 'site' is empty"),
+        ({"ordinal": "site"}, "order must be given"),
+        ({"ordinal": "site=north,south"}, "holds 'east'"),
+        ({"ordinal": "site=north,south,east,north"}, "repeats a level"),
+        ({"ordinal": "size", "categorical": "size"}, "both"),
+    ],
+)
+def test_a_bad_choice_is_named(options, cause, read):
+    with pytest.raises(ac.InputError, match=cause):
+        read(CLEAN, **options)
+
+
+def test_an_empty_column_is_refused_unless_it_is_dropped(read):
+    with pytest.raises(ac.InputError, match="Columns 'b', 'c' are empty"):
+        read("a,b,c\n1,,NA\n2,,NA\n")
+    assert read("a,b,c\n1,,NA\n2,,NA\n", drop="b,c") == {"a": [1, 2]}

@@ -23,11 +23,12 @@ def check(args: Namespace) -> None:
     from andrey_ci_workbench import checking
     from andrey_ci_workbench.cli import inputs
 
-    print(checking.check(inputs.table_of(args), args.test, context=args.context))
+    print(checking.check(inputs.table_of(args)[0], args.test, context=args.context))
 
 
 def query(args: Namespace) -> None:
     from andrey_ci_workbench.cli import inputs
+    from andrey_ci_workbench.reading.choices import known
 
     if args.test is None:
         usable = [f"{t.name} ({t.summary})" for t in ac.available_tests().values() if not t.error]
@@ -35,14 +36,9 @@ def query(args: Namespace) -> None:
             "--test is required, because no test is safe on all data. "
             f"Installed: {'; '.join(usable)}."
         )
-    table = inputs.table_of(args)
-    given = [
-        name
-        for item in args.given or ()
-        for name in ([item] if item in table.labels else map(str.strip, item.split(",")))
-    ]
     # Gaps or text in columns that the query does not read must not refuse it.
-    table = table.take(sorted({table.position(name) for name in (args.x, args.y, *given)}))
+    table, names = inputs.table_of(args, [args.x, args.y, *(args.given or ())])
+    given = known(args.given or (), names)
     options = inputs.given(args, "missing", "seed") | inputs.test_options(args)
     test = ac.make_test(args.test, table, **options)
     print(f"{(test.statistic if args.statistic else test)(args.x, args.y, given):.6g}")
@@ -69,12 +65,14 @@ def explain(args: Namespace) -> None:
 def export(args: Namespace) -> None:
     from andrey_ci_workbench.cli import outputs
 
-    if not (args.out or args.compare):
-        raise ac.InputError("export needs --out PATH or --compare GRAPH.")
+    if not (args.out or args.compare or args.dag):
+        raise ac.InputError("export needs --out PATH, --compare GRAPH or --dag.")
     known = outputs.prepare(args, args.result)
     result = ac.load(args.result)
     outputs.compare(result.graph, known)
-    outputs.write_all(result, args.out, args.result)
+    if args.dag and not args.out:
+        print(result.graph.to_dag())
+    outputs.write_all(result, args, args.result)
 
 
 def new_plugin(args: Namespace) -> None:

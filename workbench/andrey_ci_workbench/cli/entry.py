@@ -20,8 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Imports and compiling make millions of lasting objects, which collections would rescan.
         gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        # A name that the terminal cannot show must not cost the result.
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # A pipe or a file gets UTF-8, as every file here does, whatever the locale. A name that
+        # a terminal cannot show must not cost the result.
+        encoding = None if sys.stdout.isatty() else "utf-8"
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         status = _run(arguments)
         sys.stdout.flush()

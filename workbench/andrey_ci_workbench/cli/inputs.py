@@ -4,13 +4,14 @@ import json
 from argparse import Namespace
 from typing import Any
 
-from andrey_ci_workbench.reading.tables import read_table
+from andrey_ci_workbench.reading.choices import known
+from andrey_ci_workbench.reading.covariances import open_matrix
+from andrey_ci_workbench.reading.tables import open_table, refuse_empty
 from andrey_core import InputError, Table, as_table
+from andrey_core.matrices import holds_covariances
 
-_READING = (
-    *("columns", "drop", "categorical", "rows", "encoding"),
-    *("delimiter", "decimal", "na", "header_row", "sheet"),
-)
+_OPENING = ("encoding", "delimiter", "sheet")
+_OF_ROWS = ("rows", "header_row", "categorical", "ordinal", "na")
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -19,10 +20,53 @@ def given(args: Namespace, *names: str) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(args, name, None)) is not None}
 
 
-def table_of(args: Namespace) -> Table:
-    frame = read_table(args.file, **given(args, *_READING))
+def table_of(args: Namespace, only: list[str] | None = None) -> tuple[Table, list[str]]:
+    """The table, or `only` some of it, and the names of all the columns in the file."""
+    if args.covariance is not None:
+        return _covariances(args, only)
+    try:
+        return _samples(args, only)
+    except InputError:
+        _refuse_matrix(args)
+        raise
+
+
+def _covariances(args: Namespace, only: list[str] | None) -> tuple[Table, list[str]]:
+    for name in given(args, *_OF_ROWS):
+        raise InputError(f"--{name.replace('_', '-')} is for samples, not for --covariance.")
+    matrix = open_matrix(args.file, **given(args, *_OPENING, "decimal"))
+    table: Table = matrix.typed(args.covariance, **given(args, "columns", "drop"))
+    if only:
+        table = table.take(sorted(map(table.position, known(only, list(map(str, table.labels))))))
+    return table, matrix.names
+
+
+def _samples(args: Namespace, only: list[str] | None) -> tuple[Table, list[str]]:
+    source = open_table(args.file, **given(args, *_OPENING, "rows", "header_row"))
+    # Asked now, because a part of a matrix, or a triangle read as one column, would pass for rows.
+    width = len(source.names)
+    if width == 1 or abs(width - source.grid.cells.height) <= 1 or args.rows:
+        _refuse_matrix(args)
+    choices = given(args, "columns", "drop", "categorical", "ordinal", "decimal", "na")
+    frame = source.typed(**choices)
+    wanted = set(known(only, frame.columns) if only else frame.columns)
+    columns = [column for column in frame if column.name in wanted]
+    refuse_empty(args.file, columns)
     # Plain arrays spare the import of the data-frame layer.
-    return as_table({column.name: column.to_numpy() for column in frame})
+    cells = {c.name: c.to_numpy() if c.dtype.is_float() else c.alias("") for c in columns}
+    return as_table(cells), source.names
+
+
+def _refuse_matrix(args: Namespace) -> None:
+    try:
+        matrix = open_matrix(args.file, **given(args, *_OPENING, "decimal"))
+    except InputError:
+        return
+    if holds_covariances(matrix.values):
+        raise InputError(
+            f"{args.file} is a covariance or correlation matrix, not one row to a sample. Pass "
+            f"--covariance {matrix.n_rows or 'N'}, the number of rows that it came from."
+        ) from None
 
 
 def test_options(args: Namespace) -> dict[str, Any]:

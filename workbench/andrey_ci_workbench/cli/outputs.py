@@ -5,7 +5,7 @@ from pathlib import Path
 
 from andrey_ci_workbench.cli.console import note
 from andrey_ci_workbench.reading.graphs import read_graph
-from andrey_ci_workbench.writing import require_writable, write
+from andrey_ci_workbench.writing import WHOLE, require_writable, write
 from andrey_core import AndreyError, Graph, InputError, Result
 
 
@@ -16,18 +16,19 @@ def prepare(args: Namespace, *inputs: str | None) -> Graph | None:
     return read_graph(args.compare) if args.compare else None
 
 
-def write_all(result: Result, paths: list[str], source: str) -> None:
+def write_all(result: Result, args: Namespace, source: str) -> None:
     """Write every file, even if one of them fails."""
     failures = []
-    for path in paths:
+    for path in args.out:
         try:
-            write(result, path, title=Path(source).name)
+            one_dag = args.dag and Path(path).suffix.lower() not in WHOLE
+            write(result.graph.to_dag() if one_dag else result, path, title=Path(source).name)
         except AndreyError as error:
             failures.append(str(error))
         else:
             note(f"Wrote {path}")
     if failures:
-        raise InputError(" ".join(failures))
+        raise InputError(" ".join(dict.fromkeys(failures)))
 
 
 def compare(graph: Graph, known: Graph | None) -> None:

@@ -88,11 +88,13 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
     _add_names(group, "--drop", "leave these columns out")
     _add_names(group, "--categorical", "take the values of these columns as labels")
     add = group.add_argument
+    add("--ordinal", action="append", metavar="A=LOW,HIGH", help="the order of a column's levels")
+    add("--covariance", type=int, metavar="N", help="FILE is the covariance matrix of N rows")
     add("--rows", type=int, metavar="N", help="use only the first N rows")
     add("--encoding", metavar="NAME", help="such as cp1252 or utf-16 (default: utf-8)")
     add("--delimiter", metavar="CHAR", help="a character, tab or space")
     add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
-    add("--na", action="append", metavar="TEXT", help="another mark for a missing value")
+    add("--na", action="append", metavar="[A=]TEXT", help="a mark for a missing value [in A]")
     add("--header-row", type=int, metavar="N", help="the row of names, from 1; 0 for none")
     add("--sheet", metavar="NAME", help="the sheet of a spreadsheet")
 
@@ -132,4 +134,5 @@ def _add_search(parser: argparse.ArgumentParser, name: str) -> None:
 def _add_outputs(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("output").add_argument
     add("--out", action="append", default=[], metavar="PATH", help=_OUT)
+    add("--dag", action="store_true", help="give one DAG of the class, except in .json and .html")
     add("--compare", metavar="GRAPH", help="score the graph against Tetrad text or an edge list")

@@ -21,30 +21,35 @@ _OPTIONS = (
 def search(args: Namespace) -> None:
     known = outputs.prepare(args, args.file, args.knowledge, args.checkpoint)
     _check_stability(args)
+    if args.dag and args.command in ("fci", "gfci"):
+        raise ac.InputError(
+            f"--dag would deny the hidden causes that {args.command} allows. Search with pc."
+        )
     options = inputs.given(args, *_OPTIONS)
     options["test_options"] = inputs.test_options(args)
+    table, names = inputs.table_of(args)
     if args.knowledge:
-        options["knowledge"] = read_knowledge(args.knowledge)
-    table = inputs.table_of(args)
+        left_out = set(names).difference(table.labels)
+        options["knowledge"] = read_knowledge(args.knowledge, names).without(*left_out)
     if known is not None:
         ac.Graph(table.labels).compare(known)  # Refuses other nodes now, not after the search.
     run = getattr(ac, args.command)
     with _cluster(args.scheduler) as client:
         result = run(table, args.test, client=client, checkpoint=args.checkpoint, **options)
-        # The edges come first, so that an interruption of what follows does not lose them.
-        closed = _print_edges(result.graph)
-        _summarize(result)
-        if args.stability is not None:
-            options.update(inputs.given(args, "fraction"), n_subsamples=args.stability)
-            try:
+        try:
+            # The edges come first, so that an interruption of what follows does not lose them.
+            closed = _print_edges(result.graph.to_dag() if args.dag else result.graph)
+            _summarize(result)
+            if args.stability is not None:
+                options.update(inputs.given(args, "fraction"), n_subsamples=args.stability)
                 measured = ac.stability(run, table, args.test, client=client, **options)
-            except (ac.AndreyError, KeyboardInterrupt):
-                outputs.write_all(result, args.out, args.file)
-                raise
-            result = result.with_stability(measured)
-            _summarize_stability(result.graph, measured)
+                result = result.with_stability(measured)
+                _summarize_stability(result.graph, measured)
+        except (ac.AndreyError, KeyboardInterrupt):
+            outputs.write_all(result, args, args.file)
+            raise
     outputs.compare(result.graph, known)
-    outputs.write_all(result, args.out, args.file)
+    outputs.write_all(result, args, args.file)
     if closed:
         raise BrokenPipeError
 
@@ -52,6 +57,8 @@ def search(args: Namespace) -> None:
 def _check_stability(args: Namespace) -> None:
     if args.stability is not None:
         require_int("--stability", args.stability, 1)
+        if args.covariance is not None:
+            raise ac.InputError("--stability draws rows, which --covariance does not have.")
     if args.fraction is not None and (args.stability is None or not 0 < args.fraction <= 1):
         raise ac.InputError(
             f"--fraction goes with --stability, and is above 0 and at most 1; got {args.fraction}."

@@ -19,9 +19,7 @@ _QUOTED = r'("[^"]*")'
 
 
 def read_delimited(text: str, delimiter: str | None, header_row: int | None) -> Grid:
-    delimiter = _find_delimiter(text) if delimiter is None else _NAMED.get(delimiter, delimiter)
-    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
-        raise InputError(f"The delimiter must be one character, tab or space; got {delimiter!r}.")
+    delimiter = _settled(text, delimiter)
     text = _without_padding(text, delimiter)
     top = list(islice(_records(text, delimiter), TOP_ROWS))
     skipped, names = find_header([row for _, row in top], header_row)
@@ -42,6 +40,21 @@ def read_delimited(text: str, delimiter: str | None, header_row: int | None) -> 
     if grid.cells[:, last].has_nulls() or any(c.null_count() < len(c) for c in beyond):
         _refuse_uneven(body, delimiter, len(names), skipped, least=last + 1)
     return attrs.evolve(grid, comma_likely=delimiter == ";")
+
+
+def ragged_rows(text: str, delimiter: str | None) -> tuple[list[list[str]], str]:
+    """The cells of lines that may differ in length, and their delimiter."""
+    # A line of one cell, as at the top of a triangle, says nothing of the delimiter.
+    telling = (line for line in text.split("\n") if re.search(r"\S[\s,;|]", line.strip()))
+    delimiter = _settled("\n".join(islice(telling, TOP_ROWS)), delimiter)
+    return [row for _, row in _records(_without_padding(text, delimiter), delimiter)], delimiter
+
+
+def _settled(text: str, delimiter: str | None) -> str:
+    delimiter = _find_delimiter(text) if delimiter is None else _NAMED.get(delimiter, delimiter)
+    if len(delimiter.encode()) != 1 or delimiter in '"\r\n':
+        raise InputError(f"The delimiter must be one character, tab or space; got {delimiter!r}.")
+    return delimiter
 
 
 def _find_delimiter(text: str) -> str:

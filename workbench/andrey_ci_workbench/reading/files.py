@@ -21,6 +21,15 @@ def reading(path: PathLike) -> Iterator[Path]:
         raise InputError(f"{os.fspath(path)}: {error}") from None
 
 
+def form_of(path: Path, sheet: str | None) -> str:
+    """What the name of a table's file says that it is: "spreadsheet", "parquet" or "text"."""
+    if path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"):
+        return "spreadsheet"
+    if sheet is not None:
+        raise InputError("It is not a spreadsheet, so it has no sheets.")
+    return "parquet" if path.suffix.lower() in (".parquet", ".pq") else "text"
+
+
 def read_text(path: Path, encoding: str | None, option: str | None = None) -> str:
     """The text with plain line ends and no byte-order mark. `option` can choose the encoding."""
     advice = "Save it as UTF-8" + (

@@ -10,5 +10,5 @@ def read_graph(path: PathLike) -> Graph:
         return load(path).graph
     with reading(path) as file:
         text = read_text(file, None)
-        tetrad = "graph nodes:" in text.lower()
+        tetrad = "graph nodes:" in map(str.strip, text.lower().split("\n"))
         return Graph.from_tetrad(text) if tetrad else Graph.from_edge_list(text)

@@ -13,7 +13,7 @@ from andrey_core.errors import listing
 
 TOP_ROWS = 200
 """The layout is judged from this many rows."""
-_NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _COMMENT = re.compile(r"^# (?!of )")  # "# of visits" is a name.
 _INDEX_NAME = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__|\.\.\.1")
 
@@ -72,7 +72,7 @@ def _names_rows(rows: list[Sequence[str]]) -> bool:
     firsts = [row[0].strip() for row in rows]
     if all(cell.isdecimal() for cell in firsts):
         return all(int(a) < int(b) for a, b in pairwise(firsts))
-    return len(set(firsts)) == len(firsts) and not any(map(_NUMBER.fullmatch, firsts))
+    return len(set(firsts)) == len(firsts) and not any(map(NUMBER.fullmatch, firsts))
 
 
 def _filled(row: Sequence[str]) -> set[int]:
@@ -84,7 +84,7 @@ def _first_full_row(
 ) -> int:
     for at, below in pairwise(filled):
         own, next_cells = filled[at], [top[below][c].strip() for c in filled[below]]
-        words_follow = not any(map(_NUMBER.fullmatch, next_cells))
+        words_follow = not any(map(NUMBER.fullmatch, next_cells))
         saved_index = own == filled[below] - {0} and len(own) > 1
         narrower = len(own) < len(next_cells) and not saved_index
         comment = _COMMENT.match(top[at][0])
@@ -96,7 +96,7 @@ def _first_full_row(
 
 def _refuse_numbers(names: list[str], at: int) -> None:
     given = [name for name in names if name]
-    numbers = [name for name in given if _NUMBER.fullmatch(name)]
+    numbers = [name for name in given if NUMBER.fullmatch(name)]
     # pandas names the columns of an array 0, 1, 2 and so on.
     counted = len(given) > 2 and given == [str(i) for i in range(len(given))]
     if 2 * len(numbers) >= len(given) and not counted:

@@ -90,9 +90,30 @@ def option_defaults(factory: type) -> dict[str, Any]:
     return _option_defaults(factory)
 
 
+def positional_options(factory: type) -> list[str]:
+    """The names of a test's positional arguments, beginning with the data."""
+    return _positional_options(factory)
+
+
+def _parameters(factory: Any) -> list[inspect.Parameter]:
+    """Those of its constructor. One that only passes on `*args, **options` has its parent's."""
+    found: list[inspect.Parameter] = []
+    for up in factory.__mro__[:-1]:
+        if "__init__" in vars(up):
+            found = list(inspect.signature(up.__init__).parameters.values())[1:]
+            if not found or found[0].kind != found[0].VAR_POSITIONAL:
+                break
+    return found
+
+
+@cache
+def _positional_options(factory: Any) -> list[str]:
+    return [p.name for p in _parameters(factory) if p.kind <= p.POSITIONAL_OR_KEYWORD] or ["data"]
+
+
 @cache
 def _option_defaults(factory: Any) -> dict[str, Any]:
-    _, *parameters = inspect.signature(factory).parameters.values()
+    parameters = _parameters(factory)[1:]
     return {
         parameter.name: None if parameter.default is parameter.empty else parameter.default
         for parameter in parameters

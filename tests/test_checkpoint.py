@@ -90,7 +90,9 @@ def test_a_search_killed_again_and_again_finishes_with_the_same_result(tmp_path)
         codes.append(subprocess.run(command, stdout=subprocess.DEVNULL).returncode)
     assert codes[:2] == [-signal.SIGKILL] * 2
     assert codes[-1] == 0
-    assert everything(ac.load(tmp_path / "run.db.json")) == everything(ac.fci(DATA, "fisherz"))
+    fisherz = ac.FisherZ(DATA)
+    fresh = ac.fci(DATA, lambda x, y, given: fisherz(x, y, given))
+    assert everything(ac.load(tmp_path / "run.db.json")) == everything(fresh)
 
 
 def test_bounds_from_an_early_stop_survive(tmp_path):

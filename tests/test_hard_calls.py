@@ -1,5 +1,6 @@
 """Calls that must fail clearly, or stop in good time."""
 
+import itertools
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import andrey_core as ac
+from andrey_core.citest import making
 from andrey_core.testing import Oracle
 from andrey_core.testing.simulate import simulate_graph
 
@@ -135,3 +137,127 @@ def test_the_progress_bar_shows_the_depth_the_edges_and_the_time_left(capsys, mo
     assert all(part in shown.err for part in ("Depth 1", "edges left", " left,"))
     ac.pc(DATA, "fisherz")
     assert capsys.readouterr().err == ""
+
+
+class Coin(ac.CITest):
+    def p_value(self, x, y, given):
+        return self.rng("coin", x, y, *given).random()
+
+
+class Unseeded(Coin):
+    def __init__(self, data, k=5):
+        super().__init__(data)
+        self.k, self.first = k, self.rng("first").random()
+
+
+class Forgetful(Coin):
+    def __init__(self, data, seed=None):
+        super().__init__(data)
+
+
+class Forwarding(Unseeded):
+    def __init__(self, *args, **options):
+        super().__init__(*args, **options)
+
+
+COINS = np.random.default_rng(0).standard_normal((60, 3))
+GAPPY = np.where(np.arange(180).reshape(60, 3) % 31 == 0, np.nan, COINS)
+
+
+@pytest.mark.filterwarnings("ignore::andrey_core.DataWarning")
+@pytest.mark.parametrize("factory", [Coin, Unseeded, Forgetful, Forwarding])
+@pytest.mark.parametrize("data", [COINS, GAPPY], ids=["whole", "gaps"])
+def test_a_plugin_draws_with_the_seed_that_is_recorded(factory, data, monkeypatch):
+    monkeypatch.setattr(making, "find_test", lambda name: ac.Registration(name, factory, ""))
+
+    def run(**options):
+        result = ac.pc(data, "coin", missing="testwise", **options)
+        return result.provenance.settings["seed"], result.deciding_query(0, 1).p_value
+
+    seven = run(seed=7)
+    assert seven[0] == 7
+    assert (
+        run(seed=3, test_options={"seed": 7}) == run(seed=7, test_options={"seed": None}) == seven
+    )
+    assert run()[1] != seven[1]
+    monkeypatch.setenv("ANDREY_SEED", "7")
+    assert run() == seven
+
+
+def test_a_built_test_is_recorded_and_rebuilt_as_it_was_built():
+    for test in (Unseeded(COINS, 50), Forwarding(COINS, 50), Unseeded(data=COINS, k=50)):
+        settings = ac.pc(None, test, seed=7).provenance.settings
+        assert (settings["test_options"], settings["seed"]) == ({"k": 50}, 0)
+    assert ac.pc(None, Forgetful(COINS, 9)).provenance.settings["seed"] == 9
+    test.name, seen = "renamed", []
+
+    def search(table, rebuilt, seed, **options):
+        seen.append((rebuilt.name, rebuilt.k, rebuilt.seed == seed, rebuilt.first))
+        return ac.pc(table, rebuilt, **options)
+
+    ac.stability(search, None, test, n_subsamples=3)
+    assert {row[:3] for row in seen} == {("renamed", 50, True)}
+    assert len({row[3] for row in seen}) == 3
+
+
+def halved(answers):
+    return ac.Answers(answers.p / 2, answers.status)
+
+
+def halving(parent, method):
+    """A subclass whose p-values are half of its parent's, by an override of one method."""
+
+    def override(self, *args):
+        found = getattr(super(subclass, self), method)(*args)
+        if method == "comparer":
+            return lambda x, y: (0.0, found(x, y)[1] / 2)
+        return found / 2 if method == "p_value" else halved(found)
+
+    return (subclass := type("Halving", (parent,), {method: override}))
+
+
+@pytest.mark.parametrize("gaps", [False, True])
+@pytest.mark.parametrize(
+    ("name", "method"),
+    [
+        *itertools.product(["fisherz", "rcot", "chisq"], ["answer", "p_values", "p_value"]),
+        ("rcot", "comparer"),
+        ("cmiknn", "p_value"),
+    ],
+)
+def test_an_override_is_used_wherever_the_parent_has_a_quicker_way(name, method, gaps, monkeypatch):
+    data = np.random.default_rng(0).standard_normal((150, 3))
+    data = 1.0 * (data > 0) if name == "chisq" else data
+    data[:5, 0] = np.nan if gaps else data[:5, 0]
+    expected = ac.make_test(name, data, missing="testwise")(0, 1, [2]) / 2
+    subclass = halving(making.find_test(name).factory, method)
+    monkeypatch.setattr(making, "find_test", lambda name: ac.Registration(name, subclass, ""))
+    test = ac.make_test(name, data, missing="testwise")
+    assert test(0, 1, [2]) == pytest.approx(expected)
+    assert not test.seeks
+
+
+def test_a_parent_that_calls_an_override_keeps_its_part():
+    class Doubling(ac.CITest):
+        def p_values(self, pairs, given, alpha):
+            return ac.Answers.of([2 * self.p_value(x, y, given) for x, y in pairs])
+
+    class Wrapping(ac.CITest):
+        def answer(self, queries, alpha):
+            return halved(super().answer(queries, alpha))
+
+    for parent, expected in ((Doubling, 0.4), (Wrapping, 0.1)):
+        assert type("Child", (parent,), {"p_value": lambda *_: 0.2})(COINS)(0, 1) == expected
+
+
+@pytest.mark.filterwarnings("ignore::andrey_core.SampleSizeWarning")
+@pytest.mark.parametrize("residualize", [True, False])
+@pytest.mark.parametrize("name", ["rcot", "cmiknn", "kci", "gpdc"])
+def test_one_shared_outlier_does_not_make_a_column_determined(name, residualize):
+    z, w, a, b = np.random.default_rng(3).standard_normal((4, 200))
+    z[0] = 1e9
+    data = {"z": z, "w": w, "x": z + a, "free": z + b, "bound": z + a + b, "sum": z + w}
+    test = ac.make_test(name, data, residualize=residualize)
+    assert test("x", "free", ["z"]) > 0.01 > test("x", "bound", ["z"])
+    with pytest.raises(ac.UntestableError, match="determine"):
+        test("sum", "x", ["z", "w"])

@@ -16,10 +16,13 @@ class CallableTest(CITest):
     kinds = ("numeric", "categorical")
     reads_table = False
 
-    def __init__(self, data: Any, function: TestFunction) -> None:
+    def __init__(self, data: Any, function: TestFunction, seed: int | None = None) -> None:
         self.name = getattr(function, "__name__", type(function).__name__)
-        super().__init__(data)
+        super().__init__(data, seed=seed)
         self.function = function
+
+    def settings(self) -> dict[str, Any]:
+        return {}
 
     def p_value(self, x: int, y: int, given: Given) -> float:
         labels = self.table.labels

@@ -1,7 +1,8 @@
 """Building a test by name."""
 
-from functools import partial
 from typing import Any
+
+import attrs
 
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.testwise import TestwiseDeletion
@@ -17,25 +18,42 @@ def make_test(name: str, data: Any, *, missing: str = "error", **options: Any) -
     """Build the installed test `name` over `data`, with its own `options`.
 
     `missing="testwise"` answers each query on the rows where its columns are all observed.
-    Every test accepts `seed`; one that draws nothing ignores it.
+    Every test accepts `seed`; one that draws nothing only records it.
     """
     require_choice("missing", missing, MISSING)
     factory = find_test(name).factory
     valid = option_defaults(factory)
-    seed = options.pop("seed", None)
-    if seed is not None or "seed" in valid:
-        seed = resolve_seed(seed)
+    seed = resolve_seed(options.pop("seed", None))
     require_known(f"The test {name}", options, valid)
-    if "seed" in valid:
-        options["seed"] = seed
-    table = as_table(data)
-    build = partial(_build, factory, name, options)
-    if missing == "testwise" and not table.complete:
-        return TestwiseDeletion(table, build)
-    return build(table)
+    return Recipe(factory, name, options, seed).on(as_table(data), testwise=missing == "testwise")
 
 
-def _build(factory: type[CITest], name: str, options: dict[str, Any], table: Table) -> CITest:
-    test = factory(table, **options)
-    test.name = name
-    return test
+@attrs.frozen
+class Recipe:
+    """All that makes a test, but its table."""
+
+    factory: type[CITest]
+    name: str
+    options: dict[str, Any]
+    seed: int
+
+    @classmethod
+    def of(cls, test: CITest) -> "Recipe":
+        """What builds a test like this one."""
+        whole = test.whole if isinstance(test, TestwiseDeletion) else test
+        return cls(type(whole), whole.name, whole.options, whole.seed)
+
+    def on(self, table: Table, *, testwise: bool) -> CITest:
+        """The test over `table`, deleting test-wise if that is asked for and there are gaps."""
+        return TestwiseDeletion(table, self) if testwise and not table.complete else self(table)
+
+    def __call__(self, table: Table) -> CITest:
+        options = dict(self.options)
+        if "seed" in options or "seed" in option_defaults(self.factory):
+            options["seed"] = self.seed
+        # The seed is there before the constructor runs, which may draw without taking one.
+        test: Any = self.factory.__new__(self.factory, table, **options)
+        test.seed = self.seed
+        test.__init__(table, **options)
+        test.name = self.name
+        return test

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any
+from numbers import Integral
+from typing import Any, ClassVar
 
 import numpy as np
 
 from andrey_core.arrays import Bools, Floats, Ints, filled
 from andrey_core.citest.kinds import check_columns
+from andrey_core.citest.overrides import defined_at, passing_over
 from andrey_core.citest.queries import (
     UNTESTABLE_BECAUSE,
     Answers,
@@ -18,6 +20,7 @@ from andrey_core.citest.queries import (
     Queries,
     Status,
     all_exact,
+    will_do,
 )
 from andrey_core.citest.scores import BasisBIC, Score
 from andrey_core.errors import (
@@ -28,13 +31,14 @@ from andrey_core.errors import (
     UntestableError,
     listing,
 )
-from andrey_core.registry import option_defaults
+from andrey_core.registry import option_defaults, positional_options
 from andrey_core.seeding import canonical_rows, random_stream, resolve_seed, tie_ranks
 from andrey_core.table import Label, Table, as_table
 from andrey_core.threads import serial_blas, stop_if_interrupted
 
 _MEMO_ENTRIES = 200_000  # About 50 MB.
 _Key = tuple[int, int, Given]
+_ANSWERING = ("ask", "answer", "p_values", "p_value", "compare_all", "comparer")
 
 
 class CITest:
@@ -72,16 +76,35 @@ class CITest:
     """False if the table only names the columns, as for an oracle: its cells are not checked."""
 
     options: dict[str, Any]
-    """The keyword arguments that it was built with."""
+    """The arguments after the data that it was built with, by name."""
+    _displaced: ClassVar[dict[str, Any]] = {}
+    """Inherited methods that would pass over an override. That can still ask them, by `super`."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for at in (1, 2):
+            if displaced := passing_over(cls, CITest, _ANSWERING[at:4]):
+                cls._displaced = {**cls._displaced, _ANSWERING[at]: displaced}
+        # A shortcut is true to the answers of the class that defines it, not to a subclass's.
+        answering = min(defined_at(cls, name) for name in _ANSWERING)
+        if defined_at(cls, "within_rows") > answering:
+            cls.within_rows = CITest.within_rows  # type: ignore[method-assign]
+        if defined_at(cls, "seek") > answering:
+            cls.seeks = False
 
     def __new__(cls, *args: Any, **options: Any) -> Any:
         test = super().__new__(cls)
-        test.options = {name: value for name, value in options.items() if name != "data"}
+        data, *names = positional_options(cls)
+        options.pop(data, None)
+        test.options = dict(zip(names, args[1:])) | options
         return test
 
     def __init__(self, data: Any, *, seed: int | None = None) -> None:
         self.name = self.name or type(self).__name__
         self.table: Table = as_table(data)
+        if seed is None:  # A constructor need not take a seed, or pass on the one that it takes.
+            own = {**option_defaults(type(self)), **self.options, **vars(self)}.get("seed")
+            seed = int(own) if isinstance(own, Integral) else None
         self.seed = resolve_seed(seed)
         self._memo: dict[_Key, tuple[float, int]] = {}
         self._warned = False
@@ -100,12 +123,22 @@ class CITest:
 
     def p_value(self, x: int, y: int, given: Given) -> float:
         """The p-value of one query. Raise `UntestableError` if it has none."""
-        raise NotImplementedError(f"{type(self).__name__} must define p_value or p_values.")
+        queries = Queries.sharing([(x, y)], given)
+        if "p_values" in self._displaced:
+            answers = self._displaced["p_values"](self, queries.pairs, given, None)
+        elif "answer" in self._displaced:
+            answers = self._displaced["answer"](self, queries, None)
+        else:
+            raise NotImplementedError(f"{type(self).__name__} must define p_value or p_values.")
+        if answers.status[0] > Status.BOUND:
+            raise self._untestable(Status(answers.status[0]), x, y, given)
+        return float(answers.p[0])
 
     def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
         """Answer pairs that share a conditioning set.
 
-        With `alpha`, a query may stop once p > alpha is certain, and answer `Status.BOUND`.
+        With `alpha`, a query may stop once p > alpha is certain, and answer `Status.BOUND`; or
+        once it is all but certain what p is, if that is at most alpha: `Status.ESTIMATE`.
         """
         answers = Answers.blank(len(pairs))
         for i, (x, y) in enumerate(pairs.tolist()):
@@ -248,7 +281,7 @@ class CITest:
                 ordered = tuple(sorted(given))
                 keys += [(x, y, ordered) if x < y else (y, x, ordered) for x, y in pairs[span]]
         for i, known in enumerate(map(self._memo.get, keys)):
-            if known and (known[1] != Status.BOUND or (alpha is not None and known[0] > alpha)):
+            if known and (not known[1] or will_do(*known, alpha)):
                 answers.p[i], answers.status[i] = known
                 new[i] = False
         return answers, new, keys
@@ -325,12 +358,16 @@ class CITest:
         p, status = answers.p, answers.status
         if all_exact(p, status):
             return answers
-        honest = (status == Status.EXACT) | (p > (1 if alpha is None else alpha))
+        honest = will_do(p, status, alpha)
         wrong = (status <= Status.BOUND) & ~((p >= 0) & (p <= 1) & honest)
         if wrong.any():
             i = int(wrong.argmax())
             x, y, *given = queries.columns()[i]
-            kind = "a bound that is above alpha" if status[i] else "a p-value from 0 to 1"
+            early = {
+                Status.BOUND: "a bound that is above alpha",
+                Status.ESTIMATE: "an estimate that is at most alpha",
+            }
+            kind = early.get(status[i], "a p-value from 0 to 1")
             raise PluginError(
                 f"{self.name} returned {p[i]} for {self._describe(x, y, tuple(given))}, "
                 f"which is not {kind}."

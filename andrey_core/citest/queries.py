@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
+from typing import Any
 
 import attrs
 import numpy as np
@@ -15,6 +16,8 @@ Given = tuple[int, ...]
 class Status(IntEnum):
     """What an answer is. Anything after `BOUND` is untestable and has no p-value."""
 
+    ESTIMATE = -1
+    """The test stopped early: the p-value is all but surely this, which is at most alpha."""
     EXACT = 0
     BOUND = 1
     """The test stopped early: the p-value is at least this, which is above alpha."""
@@ -27,6 +30,7 @@ class Status(IntEnum):
     """Set by a search: a separation that test-wise deletion, not the conditions, may have made."""
 
 
+_BOUND, _ESTIMATE = int(Status.BOUND), int(Status.ESTIMATE)
 UNTESTABLE_BECAUSE = {
     Status.TOO_FEW_ROWS: "there are too few rows",
     Status.CONSTANT: "a column is constant within the rows that are left",
@@ -86,18 +90,25 @@ class Answers:
     @classmethod
     def blank(cls, count: int, status: Status = Status.EXACT) -> "Answers":
         """Answers to be filled in."""
-        statuses = np.full(count, status, np.uint8) if status else np.zeros(count, np.uint8)
+        statuses = np.full(count, status, np.int8) if status else np.zeros(count, np.int8)
         return cls(np.zeros(count), statuses)
 
     @classmethod
     def of(cls, p: Sequence[float] | Floats) -> "Answers":
         """Exact p-values."""
-        return cls(np.array(p, np.float64), np.zeros(len(p), np.uint8))
+        return cls(np.array(p, np.float64), np.zeros(len(p), np.int8))
 
     def put(self, where: slice | Bools | Ints, answers: "Answers") -> None:
         """Copy `answers` into place."""
         self.p[where] = answers.p
         self.status[where] = answers.status
+
+
+def will_do(p: Any, status: Any, alpha: float | None) -> Any:
+    """Whether answers serve a query with this alpha: an early stop must be on its side of it."""
+    if alpha is None:
+        return (status != _BOUND) & (status != _ESTIMATE)
+    return ((status != _BOUND) | (p > alpha)) & ((status != _ESTIMATE) | (p <= alpha))
 
 
 @plain_kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.citest.protocol import CITest
-from andrey_core.citest.queries import Answers, Queries, Status
+from andrey_core.citest.queries import Answers, Queries, Status, will_do
 from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.fingerprint import code_digest, digest, fingerprint
 
@@ -72,9 +72,10 @@ class Ledger:
         at = np.unique(order[np.linspace(0, len(order) - 1, count).astype(int)])
         rows = keys[at].view(">u4").reshape(len(at), -1).astype(np.int32)
         starts = np.arange(len(at) + 1, dtype=np.int32)
-        fresh = test.ask(Queries(rows[:, :2].copy(), rows[:, 2:].copy(), starts))
+        fresh = test.ask(Queries(rows[:, :2].copy(), rows[:, 2:].copy(), starts), 1.0)
         p, status = answers.p[at], answers.status[at]
-        equal = (fresh.status == status) & np.isclose(fresh.p, p, 1e-6, 0, equal_nan=True)
+        alike = np.maximum(fresh.status, Status.EXACT) == np.maximum(status, Status.EXACT)
+        equal = alike & np.isclose(fresh.p, p, 1e-6, 0, equal_nan=True)
         return bool(np.where(status == Status.BOUND, fresh.p >= p, equal).all())
 
     def switch(self, test: CITest) -> None:
@@ -105,8 +106,7 @@ class Ledger:
         asked = _as_keys(_sorted_columns(queries))
         at = np.minimum(np.searchsorted(keys, asked), len(keys) - 1)
         answers = Answers(known.p[at], known.status[at])
-        too_low = (answers.status == Status.BOUND) & (alpha is None or answers.p <= alpha)
-        return answers, (keys[at] != asked) | too_low
+        return answers, (keys[at] != asked) | ~will_do(answers.p, answers.status, alpha)
 
     def keep(self, queries: Queries, answers: Answers, seconds: float | None) -> None:
         """Take new answers, and save if it is time. With `seconds`, quick ones are left out."""
@@ -115,7 +115,7 @@ class Ledger:
             block = {
                 "columns": columns.astype(np.min_scalar_type(columns.max())),
                 "p": answers.p.copy(),
-                "status": answers.status.copy(),
+                "status": answers.status.astype(np.int8),
             }
             self._unsaved[self._key(queries.sets.shape[1])].append(block)
         if time.monotonic() >= self._due:
@@ -140,8 +140,8 @@ class Ledger:
     def _load(self, size: int) -> _Known:
         if (key := self._key(size)) not in self._known:
             found = _joined(list(self._checkpoint.load(key)))
-            # A query's first place is the one that is found, so bounds go after p-values.
-            order = np.argsort(found["status"] == Status.BOUND, kind="stable")
+            # A query's first place is the one that is found, so early stops go last.
+            order = np.argsort(~will_do(found["p"], found["status"], None), kind="stable")
             keys, first = np.unique(_as_keys(found["columns"][order]), return_index=True)
             at = order[first]
             self._known[key] = _Known(keys, Answers(found["p"][at], found["status"][at]))

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from andrey_core.arrays import Array, Bools, Ints
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Queries
@@ -100,6 +102,8 @@ class Runner:
         """Ask the families' queries with `size` conditions. With `alpha`, they may stop early."""
         if not (ceiling := families.ceiling(size)):
             return
+        # No bound lies above 1, so this asks for p-values, and lets a test estimate them.
+        alpha = 1.0 if alpha is None else alpha
         test, workers, total = self.test, self.workers, 0.0
         if self.progress.shown or not test.cheap:
             self.progress.start(title, total := families.queries(size))
@@ -161,7 +165,7 @@ class Runner:
             if count := int(new.argmax()) if new.any() else len(new):
                 self.test.warn_if_short(ahead.sets.shape[1])
                 known = Answers(answers.p[:count], answers.status[:count])
-                tally.add(*_take(families, skips, cursor, count, count), known)
+                tally.add(*_take(families, skips, cursor, count, count), _for_tally(known))
                 self._show(int(cursor[PASSED]), tally)
 
     def _chunk_sizes(self, ceiling: int, left: float | None) -> tuple[int, int]:
@@ -201,12 +205,17 @@ class Runner:
         if chunk.recalled is not None:
             chunk.recalled[0].put(chunk.recalled[1], answers)
             answers = chunk.recalled[0]
-        tally.add(chunk.queries, chunk.pair_ids, answers)
+        tally.add(chunk.queries, chunk.pair_ids, _for_tally(answers))
         self._show(chunk.passed, tally)
 
     def _show(self, passed: int, tally: Tally) -> None:
         if self.progress.shown:
             self.progress.update(passed, tally.note())
+
+
+def _for_tally(answers: Answers) -> Answers:
+    """With `ESTIMATE` as `BOUND`, its negative: either is worked out before a result shows it."""
+    return Answers(answers.p, np.abs(answers.status))
 
 
 def _take(

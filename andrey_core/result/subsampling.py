@@ -4,18 +4,17 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
-from functools import partial
 from numbers import Real
 from typing import Any
 
 import attrs
 
+from andrey_core.citest.making import Recipe
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.testwise import TestwiseDeletion
 from andrey_core.errors import DataWarning, InputError, require_int
 from andrey_core.execution.progress import Progress
 from andrey_core.graph.graph import Edge
-from andrey_core.registry import option_defaults
 from andrey_core.result.result import Result
 from andrey_core.result.stability import Stability
 from andrey_core.seeding import canonical_rows, random_stream, resolve_seed
@@ -65,7 +64,8 @@ def stability(
     job = _Job(
         search,
         table.take(rows=canonical_rows(table, seed)),
-        _Recipe.of(indep_test) if isinstance(indep_test, CITest) else indep_test,
+        Recipe.of(indep_test) if isinstance(indep_test, CITest) else indep_test,
+        isinstance(indep_test, TestwiseDeletion),
         min(table.n_rows, max(2, round(float(fraction) * table.n_rows))),
         seed,
         {**options, "test_options": test_options, "n_jobs": 1, "progress": False},
@@ -91,32 +91,12 @@ def stability(
 
 
 @attrs.frozen
-class _Recipe:
-    """How to build a test like a given one over other rows."""
-
-    factory: Any
-    options: dict[str, Any]
-    testwise: bool
-
-    @classmethod
-    def of(cls, test: CITest) -> "_Recipe":
-        whole = test.whole if isinstance(test, TestwiseDeletion) else test
-        return cls(type(whole), whole.options, whole is not test)
-
-    def build(self, table: Table, seed: int) -> CITest:
-        options = dict(self.options)
-        if "seed" in option_defaults(self.factory):
-            options["seed"] = seed
-        build = partial(self.factory, **options)
-        return TestwiseDeletion(table, build) if self.testwise else build(table)
-
-
-@attrs.frozen
 class _Job:
     search: Callable[..., Result]
     table: Table
     """With its rows in canonical order, so that their given order cannot matter."""
-    test: str | _Recipe | None
+    test: str | Recipe | None
+    testwise: bool
     n_rows: int
     seed: int
     options: dict[str, Any]
@@ -127,7 +107,9 @@ def _run(job: _Job, number: int) -> _Outcome:
     table = job.table.take(rows=rng.permutation(job.table.n_rows)[: job.n_rows])
     seed = int(rng.integers(2**31))
     try:
-        test = job.test.build(table, seed) if isinstance(job.test, _Recipe) else job.test
+        test: Any = job.test
+        if isinstance(test, Recipe):
+            test = attrs.evolve(test, seed=seed).on(table, testwise=job.testwise)
         return job.search(table, test, seed=seed, **job.options).graph.edges()
     except InputError as error:
         return error.with_traceback(None)

@@ -118,7 +118,9 @@ def _ledger(path: Any, test: CITest, seed: int | None, made: Provenance) -> Ledg
 
 def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:
     if isinstance(indep_test, str):
-        test_options = {"seed": options.seed, **(options.test_options or {})}
+        test_options = dict(options.test_options or {})
+        if test_options.get("seed") is None:
+            test_options["seed"] = options.seed
         return make_test(indep_test, data, missing=options.missing, **test_options)
     if not callable(indep_test):
         tests = "; ".join(
@@ -131,7 +133,7 @@ def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:
     if options.test_options:
         raise InputError("test_options apply only to a test that is given by name.")
     if not isinstance(indep_test, CITest):
-        return CallableTest(data, indep_test)
+        return CallableTest(data, indep_test, options.seed)
     if data is not None:
         _require_same_data(as_table(data), indep_test)
     return indep_test
@@ -153,11 +155,10 @@ def _require_same_data(table: Table, test: CITest) -> None:
 def _provenance(
     search: str, test: CITest, options: Options, extra: Mapping[str, Any]
 ) -> Provenance:
-    draws = "seed" in test.options or options.seed is None
     settings = {
         "test": test.name,
         "test_options": test.settings(),
-        "seed": test.seed if draws else int(options.seed or 0),
+        "seed": test.seed,
         "alpha": float(options.alpha),
         "max_depth": None if options.max_depth is None else int(options.max_depth),
         "missing": "testwise" if test.reads_table and not test.table.complete else "error",

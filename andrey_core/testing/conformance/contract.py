@@ -94,7 +94,7 @@ def batches(subject: Subject) -> None:
 
 
 def early_stop(subject: Subject) -> None:
-    """Given alpha, an answer is exact, or is marked as a bound and is one."""
+    """Given alpha, an answer is exact, or is marked as a bound or an estimate and is one."""
     data = subject.sample()
     exact = _exact(_in_chunks(subject.build(data), None))
     for alpha in (0.05, 0.3):
@@ -107,9 +107,16 @@ def early_stop(subject: Subject) -> None:
                 "hold whatever the rest of the work would give: divide by all the shuffles, not "
                 "by those done so far."
             )
+        estimates = answers.status == Status.ESTIMATE
+        if (off := np.flatnonzero(estimates & (exact > alpha))).size:
+            raise ConformanceError(
+                f"At alpha {alpha} it estimated the p-value of {describe(QUERIES[off[0]])} as "
+                f"{answers.p[off[0]]:.4g}, but it is {exact[off[0]]:.4g}. Stop on an estimate only "
+                "where the rest of the work could not change the verdict."
+            )
         require_same(
             exact,
-            np.where(bounds, exact, _exact(answers)),
+            np.where(bounds | estimates, exact, _exact(answers)),
             f"when it was given alpha {alpha}",
             "Mark an answer that stopped early with `Status.BOUND`, and otherwise ignore alpha.",
         )

@@ -4,9 +4,13 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
-from andrey_core import Answers, CITest, Given, InputError, RegressionStage
+import numpy as np
+
+from andrey_core import Answers, CITest, Given, InputError, RegressionStage, Status, Table
 from andrey_core.arrays import Ints
+from andrey_core.citest.outliers import on_inliers
 from andrey_core.errors import require_flag, require_int
+from andrey_core.seeding import rank_by, tie_ranks
 
 if TYPE_CHECKING:
     from andrey_ci_cmiknn.engine import Engine
@@ -59,6 +63,25 @@ class CMIknn(CITest):
         self.k: int = min(max(1, round(float(k_cmi) * (1 if self._counted else rows))), rows - 1)
 
     @cached_property
+    def ranks(self) -> Ints:
+        by_values = tie_ranks(self.table)
+        if self.residualize:
+            return by_values
+        # The published method sees only ranks, so its shuffles must follow from those too.
+        scores, rows = self.table.scored.summaries.standardized, self.table.n_rows
+        strengths = np.sum((scores @ scores.T / rows) ** 2, axis=1)
+        skews = scores**2 @ scores.sum(axis=0) / rows
+        keys = (1.0 * self.table.constant, strengths, skews, by_values)
+        return rank_by([key.tolist() for key in keys], self.table.labels)
+
+    @cached_property
+    def ordered(self) -> Table:
+        if self.residualize:
+            return super().ordered
+        rows = np.lexsort(self.table.values[np.argsort(-self.ranks)])
+        return self.table.take(rows=self.rng("rows").permutation(rows))
+
+    @cached_property
     def _engine(self) -> "Engine":
         from andrey_ci_cmiknn.engine import Engine
 
@@ -70,7 +93,13 @@ class CMIknn(CITest):
         return max(needed, (self.k + 1) * self._counted)
 
     def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
-        return self._engine.answer(pairs, given, alpha)
+        answers = self._engine.answer(pairs, given, alpha)
+        for i in np.flatnonzero(answers.status == Status.DETERMINED).tolist():
+            if other := on_inliers(self, [*pairs[i].tolist(), *given]):
+                assert isinstance(other, CMIknn)
+                local = np.array([[0, 1]], np.int32), tuple(range(2, 2 + len(given)))
+                answers.put(slice(i, i + 1), CMIknn.p_values(other, *local, alpha))
+        return answers
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The conditional mutual information, in nats, from the plain ranks."""

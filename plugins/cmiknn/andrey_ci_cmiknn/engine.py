@@ -31,9 +31,9 @@ _FAR_OUT = 12
 
 
 def _is_far_out(statistics: Floats) -> bool:
-    """Whether the first lies so many deviations above the rest that no more shuffles are needed.
+    """Whether the first lies so many deviations above the rest that no shuffle will reach it.
 
-    By chance that happens far less often than the least p-value, which it is then given.
+    By chance that happens far less often than the least p-value.
     """
     observed, shuffled = statistics[0], statistics[1:]
     return bool(observed - shuffled.mean() > _FAR_OUT * shuffled.std() > 0)
@@ -81,13 +81,15 @@ class Engine:
     def _permute(
         self, x: Ints, y: Ints, z: Ints, given: Given, alpha: float | None
     ) -> tuple[float, Status]:
-        """The p-value, or a bound on it."""
+        """The p-value or, with `alpha`, a bound on it or an estimate of it."""
         residuals = self._test.residualize
         widened = (z * _CONDITION_SCALE).astype(z.dtype) if residuals else z
         statistics, weight = np.empty(0), 0.0
         # A short first batch settles most pairs that are independent or plainly dependent. It
-        # costs a second sort, so without alpha it is tried only where a strong trend shows.
-        short = alpha is not None or (residuals and np.corrcoef(x, y)[0, 1] ** 2 * len(x) > 20)
+        # costs a second sort, so where no bound can come it is tried only if a strong trend shows.
+        short = alpha is not None and (
+            alpha < 1 or (residuals and np.corrcoef(x, y)[0, 1] ** 2 * len(x) > 20)
+        )
         while True:
             done = len(statistics) // LANES
             batch = self._counter.first_batch if short and not done else _BATCH_BLOCKS
@@ -96,14 +98,14 @@ class Engine:
             if residuals and not done:
                 weight = _TREND_WEIGHT * float(sums[:LANES].std())
             statistics = np.concatenate((statistics, sums + weight * trends))
-            if residuals and not done and _is_far_out(statistics[:LANES]):
-                return 1 / (self._shuffles + 1), Status.EXACT
             at_least = np.count_nonzero(statistics[: self._shuffles + 1] >= statistics[0])
             p = at_least / (self._shuffles + 1)
             if len(statistics) > self._shuffles:
                 return p, Status.EXACT
             if alpha is not None and p > alpha:
                 return p, Status.BOUND
+            if alpha is not None and residuals and not done and _is_far_out(statistics[:LANES]):
+                return p, Status.ESTIMATE
 
     def _marginal(self, pairs: Ints) -> Answers:
         """Without conditions every pair of rankings has one null distribution, drawn once."""

@@ -9,6 +9,7 @@ import numpy as np
 from andrey_ci_cmiknn.layout import rank_type
 from andrey_core import ByteCache, CITest, Given, RegressionStage, Status, Table
 from andrey_core.arrays import Floats, Ints
+from andrey_core.citest.outliers import inliers
 from andrey_core.citest.regression import inner, is_linear_function, subtract
 from andrey_core.ranks import ranked, score_table
 
@@ -30,6 +31,9 @@ class Ranking:
         """The ranks to test given these conditions, or why there are none."""
         if not residualize:
             determined = is_linear_function(self._test.columns, column, given)
+            if determined and (rest := inliers(self._test.table, [column, *given])):
+                conditions = tuple(range(1, rest.n_columns))
+                determined = is_linear_function(rest.summaries.standardized, 0, conditions)
             return Status.DETERMINED if determined else self.plain(column)
         if (ranks := self._kept.find((column, given))) is None:
             stage, untied = self._stage

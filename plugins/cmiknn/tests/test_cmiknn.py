@@ -148,3 +148,43 @@ def test_the_published_method_does_not_hold_it():
 
 def test_it_finds_dependence_that_is_not_monotone():
     assert rejections("smooth", 500, 2, 60, strength=0.4) > 0.7
+
+
+def test_what_is_called_exact_or_shown_was_counted(monkeypatch):
+    z, a, b = np.random.default_rng(0).standard_normal((3, 200))
+    data, copies, count = {"x": z + a, "y": z + a + 0.1 * b, "z": z}, [], Cpu.count
+
+    def counting(self, x, sources, *rest):
+        copies.append(sources.shape[0] * sources.shape[2])
+        return count(self, x, sources, *rest)
+
+    monkeypatch.setattr(Cpu, "count", counting)
+    test = ac.make_test("cmiknn", data, n_permutations=4999)
+    query = ac.Queries.sharing([(0, 1)], [2])
+    assert test.ask(query, 0.05).status[0] == ac.Status.ESTIMATE
+    assert sum(copies) == 64
+    assert test.ask(query).status[0] == ac.Status.EXACT
+    assert sum(copies) >= 64 + 5000
+
+
+def test_a_search_counts_an_estimate_before_it_shows_it():
+    class Hasty(ac.CITest):
+        def p_values(self, pairs, given, alpha):
+            status = ac.Status.EXACT if alpha is None else ac.Status.ESTIMATE
+            answers = ac.Answers.blank(len(pairs), status)
+            answers.p[:] = 0.002 if alpha is None else 0.001
+            return answers
+
+    result = ac.pc(None, Hasty(np.random.default_rng(0).random((50, 3))))
+    assert len(result.graph.edges()) == 3
+    assert result.deciding_query(0, 1).p_value == 0.002
+
+
+def test_the_published_method_gives_the_p_value_of_the_ranks_despite_a_shared_outlier():
+    found = []
+    for outlier in (10, 1e9, 1e300):
+        data = np.random.default_rng(3).standard_normal((200, 3))
+        data[:, :2] += data[:, 2:]
+        data[0] = outlier
+        found.append(ac.make_test("cmiknn", data, residualize=False)(0, 1, [2]))
+    assert found[0] == found[1] == found[2] > 0.01

@@ -49,7 +49,8 @@ def test_a_built_test_is_built_again_on_each_subsample(data):
 
 def test_dask_gives_the_same_counts(data):
     distributed = pytest.importorskip("distributed")
-    options = {"processes": False, "dashboard_address": None, "n_workers": 1}
+    options = {"processes": False, "dashboard_address": "127.0.0.1:0", "n_workers": 1}
+    options |= {"host": "127.0.0.1", "protocol": "tcp://"}
     with distributed.Client(**options, threads_per_worker=2) as client:
         assert run(data, client=client) == run(data)
 

@@ -2,8 +2,10 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Generator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import closing
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -22,6 +24,7 @@ from andrey_core.table import Table, as_table
 from andrey_core.threads import submit, thread_limit, usable_threads
 
 _Outcome = list[Edge] | InputError
+_Runs = Generator[_Outcome, None, None]
 
 
 def stability(
@@ -74,7 +77,8 @@ def stability(
     with thread_limit(jobs), warnings.catch_warnings():
         # Findings belong to the search on the whole table, which gives each of them once.
         warnings.simplefilter("ignore", DataWarning)
-        outcomes = _collect(_start(job, n_subsamples, client), Progress(progress))
+        runs = _here(job, n_subsamples) if client is None else _there(job, n_subsamples, client)
+        outcomes = _collect(runs, n_subsamples, Progress(progress))
     graphs = [edges for edges in outcomes if isinstance(edges, list)]
     refusals = [error for error in outcomes if isinstance(error, InputError)]
     if not graphs:
@@ -120,28 +124,36 @@ def _run_on_worker(job: _Job, number: int) -> _Outcome:
         return _run(job, number)
 
 
-def _start(job: _Job, count: int, client: Any) -> list[Future[_Outcome]]:
-    if client is None:
-        return [submit(_run, job, number) for number in range(count)]
-    if not hasattr(client, "get_executor"):
-        raise InputError(f"client must be a dask.distributed.Client; got {client!r}.")
-    import cloudpickle
-
-    # The data is sent once, as a task, which is made again if the workers that held it are lost.
-    sent = client.submit(cloudpickle.loads, cloudpickle.dumps(job), pure=False)
-    executor = client.get_executor(pure=False)
-    return [executor.submit(_run_on_worker, sent, number) for number in range(count)]
-
-
-def _collect(futures: list[Future[_Outcome]], progress: Progress) -> list[_Outcome]:
-    outcomes: list[_Outcome] = []
+def _here(job: _Job, count: int) -> _Runs:
+    futures = [submit(_run, job, number) for number in range(count)]
     try:
-        progress.start("Subsamples", len(futures))
-        for future in futures:
-            outcomes.append(future.result())
-            progress.update(len(outcomes))
+        yield from (future.result() for future in futures)
     finally:
-        progress.close()
         for future in futures:
             future.cancel()
+
+
+def _there(job: _Job, count: int, client: Any) -> _Runs:
+    from andrey_core.execution.cluster import Remote
+
+    with closing(Remote(client, partial(_run_on_worker, job), "the search")) as remote:
+        calls: list[Future[Any]] = []
+        for number in range(count):
+            # Runs are handed out as there is room, so that workers that join later get their share.
+            while number == len(calls) or not calls[number].done():
+                running = [call for call in calls[number:] if not call.done()]
+                if len(running) <= 2 * remote.threads() and len(calls) < count:
+                    calls.append(remote.submit(len(calls)))
+                else:
+                    wait(running, timeout=0.5, return_when=FIRST_COMPLETED)
+            yield remote.result(calls[number])
+
+
+def _collect(runs: _Runs, count: int, progress: Progress) -> list[_Outcome]:
+    outcomes: list[_Outcome] = []
+    with closing(runs), closing(progress):
+        progress.start("Subsamples", count)
+        for outcome in runs:
+            outcomes.append(outcome)
+            progress.update(len(outcomes))
     return outcomes

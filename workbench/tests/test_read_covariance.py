@@ -61,6 +61,13 @@ def test_excel_and_parquet(tmp_path, capsys):
         check(tmp_path / name, ("a", "b", "c"), capsys)
 
 
+def test_a_matrix_with_a_row_of_means_is_not_searched_as_rows(tmp_path, capsys):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(50, 6)), columns=list("abcdef"))
+    pd.concat([rows.corr(), rows.agg(["mean", "std"])]).to_csv(tmp_path / "m.csv", index=False)
+    assert main(["pc", str(tmp_path / "m.csv"), "--test", "fisherz"]) == 1
+    assert "Pass --covariance" in capsys.readouterr().err
+
+
 def test_columns_are_chosen_from_a_triangle(tmp_path):
     LOWER.to_csv(tmp_path / "m.csv")
     found = read_covariance(tmp_path / "m.csv", 90, columns="c,b,a", drop="b")
@@ -75,6 +82,7 @@ def test_columns_are_chosen_from_a_triangle(tmp_path):
         (NAMED["pandas"].replace("a,2.0,0.5", "a,2.0,0.7"), "symmetric"),
         (NAMED["lower"].replace("0.3", "0.3**"), r"row 4 of 'b' is '0.3\*\*'"),
         ("a b c d\n" + TRIANGLE, "header has 4 names"),
+        (",a,b\nb,0.5\nc,0.2,0.3\n", "keep the diagonal"),
         ("a b a\n" + TRIANGLE, "repeated"),
         ("80\na b c\n" + TRIANGLE, "of 80 rows, not of 90"),
         ("\n", "empty"),

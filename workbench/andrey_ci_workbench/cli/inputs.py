@@ -4,6 +4,8 @@ import json
 from argparse import Namespace
 from typing import Any
 
+import numpy as np
+
 from andrey_ci_workbench.reading.choices import known
 from andrey_ci_workbench.reading.covariances import open_matrix
 from andrey_ci_workbench.reading.tables import open_table, refuse_empty
@@ -54,7 +56,14 @@ def _samples(args: Namespace, only: list[str] | None) -> tuple[Table, list[str]]
     refuse_empty(args.file, columns)
     # Plain arrays spare the import of the data-frame layer.
     cells = {c.name: c.to_numpy() if c.dtype.is_float() else c.alias("") for c in columns}
-    return as_table(cells), source.names
+    try:
+        return as_table(cells), source.names
+    except InputError:
+        # A matrix with a margin of means or counts, which `open_matrix` does not take.
+        numbers = [values for values in cells.values() if isinstance(values, np.ndarray)]
+        if numbers and holds_covariances(np.array(numbers)):
+            raise _needs_flag(args.file, None) from None
+        raise
 
 
 def _refuse_matrix(args: Namespace) -> None:
@@ -63,10 +72,14 @@ def _refuse_matrix(args: Namespace) -> None:
     except InputError:
         return
     if holds_covariances(matrix.values):
-        raise InputError(
-            f"{args.file} is a covariance or correlation matrix, not one row to a sample. Pass "
-            f"--covariance {matrix.n_rows or 'N'}, the number of rows that it came from."
-        ) from None
+        raise _needs_flag(args.file, matrix.n_rows) from None
+
+
+def _needs_flag(file: str, n_rows: int | None) -> InputError:
+    return InputError(
+        f"{file} is a covariance or correlation matrix, not one row to a sample. Pass "
+        f"--covariance {n_rows or 'N'}, the number of rows that it came from."
+    )
 
 
 def test_options(args: Namespace) -> dict[str, Any]:

@@ -54,7 +54,7 @@ def _mark(item: Any, columns: list[pl.Series]) -> tuple[str | None, Any]:
 def _checked(mark: Any) -> Mark:
     try:
         return mark.strip() if isinstance(mark, str) else float(mark)
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"A mark for a missing value is text or a number; got {mark!r}.") from None
 
 

@@ -16,7 +16,7 @@ from andrey_ci_workbench.reading.parquet import read_parquet
 from andrey_ci_workbench.reading.values import MISSING, typed_columns
 from andrey_core import Covariance, InputError
 from andrey_core.arrays import Floats
-from andrey_core.errors import require_int
+from andrey_core.errors import listing, require_int
 
 _BLANK = {"", "-", ".", *MISSING}
 """What fills the other triangle."""
@@ -150,7 +150,10 @@ def _numbers(
     typed = typed_columns(text, pl.Series(rows), (), decimal, marks, comma)
     for column in typed:
         if not column.dtype.is_float():
-            raise InputError(f"Column {column.name} holds more than plain numbers, such as stars.")
+            raise InputError(
+                f"Column {column.name} holds {listing(column.drop_nulls(), 2)}, not plain numbers. "
+                "Only the first column may hold names."
+            )
     return pl.DataFrame(typed).to_numpy()
 
 
@@ -183,5 +186,12 @@ def _names(above: list[list[str]], row_names: list[str], size: int) -> list[str]
     if row_names and all(re.fullmatch(r"\(?\d+[.)]?", name) for name in names):
         names = row_names
     if not all(names) or len(set(names)) < size:
-        raise InputError("Its columns need names of their own: one is blank or repeated.")
+        raise InputError(f"A name of its columns is blank or repeated: {listing(names)}.")
+    # As in a triangle with no diagonal, whose rows start one name later than its columns.
+    own = set(names)
+    if set(row_names) != own and any(a != b and a in own for a, b in zip(row_names, names)):
+        raise InputError(
+            f"Its rows are {listing(row_names)}, but its columns are {listing(names)}. Give both "
+            "the same names, and keep the diagonal."
+        )
     return names

@@ -1,11 +1,12 @@
 """Numba kernels that cost nothing until they are first called."""
 
 import gc
+import pickle
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property, update_wrapper
+from functools import cache, update_wrapper
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -29,6 +30,45 @@ def _uncollected() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def _compiling() -> Iterator[None]:
+    """Compile despite `NUMBA_DISABLE_JIT`: vectors and wrapping integers have no Python form."""
+    from numba.core import compiler_lock, config
+
+    with compiler_lock.global_compiler_lock:
+        settings = vars(config)
+        disabled, settings["DISABLE_JIT"] = settings["DISABLE_JIT"], 0
+        try:
+            yield
+        finally:
+            settings["DISABLE_JIT"] = disabled
+
+
+def _forgive_damage(index: Any) -> None:
+    """Have Numba's cache take a damaged file for a missing one, and so write it again."""
+    load_index, load, save = index._load_index, index.load, index.save
+
+    def checked_index() -> Any:
+        try:
+            return dict(load_index())
+        except Exception:  # Unpickling damage may raise anything.
+            return {}
+
+    # Machine code that is damaged still unpickles, so it is stored with a checksum.
+    def checked_load(key: Any) -> Any:
+        try:
+            checksum, content = load(key)
+            return pickle.loads(content) if zlib.crc32(content) == checksum else None
+        except Exception:
+            return None
+
+    def checked_save(key: Any, data: Any) -> None:
+        content = index._dump(data)
+        save(key, (zlib.crc32(content), content))
+
+    index._load_index, index.load, index.save = checked_index, checked_load, checked_save
+
+
 @cache
 def _checksum(package: str) -> int:
     """Of all the source of an imported package; a lone module has none."""
@@ -49,8 +89,16 @@ class Kernel:
         """The function to compile."""
         return self.py_func
 
-    @cached_property
-    def compiled(self) -> Any:
+    def __getattr__(self, name: str) -> Any:
+        # Not a cached property: in Python 3.11 its lock and the compiler's could deadlock.
+        if name != "compiled":
+            raise AttributeError(name)
+        with _compiling():
+            if name not in vars(self):
+                self.compiled = self._dispatcher()
+        return vars(self)[name]
+
+    def _dispatcher(self) -> Any:
         import numba
 
         try:
@@ -61,7 +109,8 @@ class Kernel:
             # Numba watches only the kernel's own file, but builds in what that calls from others.
             index, own = dispatcher._cache._cache_file, self.py_func.__module__.partition(".")[0]
             index._source_stamp = index._source_stamp, _checksum("andrey_core"), _checksum(own)
-        dispatcher.compile = _uncollected()(dispatcher.compile)
+            _forgive_damage(index)
+        dispatcher.compile = _compiling()(_uncollected()(dispatcher.compile))
         return dispatcher
 
     @property

@@ -9,9 +9,15 @@ import numpy as np
 from andrey_ci_cmiknn.cpu import Cpu
 from andrey_ci_cmiknn.cuda import Cuda
 from andrey_ci_cmiknn.layout import LANES
-from andrey_core import AndreyError, InputError, PluginError
+from andrey_core import InputError, PluginError
 from andrey_core.arrays import Floats, Ints
-from andrey_core.backend import cupy, requested_backend
+from andrey_core.backend import (
+    cupy,
+    is_out_of_memory,
+    report_fallback,
+    report_unusable_gpu,
+    requested_backend,
+)
 
 GPU_THRESHOLD = 1_000_000
 """Rows squared from which "auto" uses a GPU."""
@@ -36,13 +42,35 @@ def choose_counter(rows: int) -> Counter:
         return Cpu()
     try:
         gpu = _checked_gpu(cupy())
-        if isinstance(gpu, PluginError):
-            raise gpu
-    except AndreyError:
+    except InputError:
         if backend == "cuda":
             raise
+        report_unusable_gpu()
         return Cpu()
-    return gpu
+    if not isinstance(gpu, str):
+        return gpu if backend == "cuda" else _WhileItFits(gpu)
+    if backend == "cuda":
+        raise PluginError(f"{gpu}. Set ANDREY_BACKEND=cpu.")
+    report_fallback(gpu)
+    return Cpu()
+
+
+class _WhileItFits:
+    """A GPU until its memory runs out, and then the CPU."""
+
+    def __init__(self, gpu: Counter) -> None:
+        self.counter, self.first_batch = gpu, gpu.first_batch
+
+    def count(self, x: Ints, sources: Ints, y: Ints, z: Ints, k: int) -> tuple[Ints, Floats]:
+        counter = self.counter
+        try:
+            return counter.count(x, sources, y, z, k)
+        except Exception as error:
+            if isinstance(counter, Cpu) or not is_out_of_memory(error):
+                raise
+        self.counter = Cpu()
+        report_fallback("cmiknn has run out of GPU memory")
+        return self.counter.count(x, sources, y, z, k)
 
 
 def _threshold() -> float:
@@ -56,8 +84,8 @@ def _threshold() -> float:
 
 
 @cache
-def _checked_gpu(xp: Any) -> Cuda | PluginError:
-    """The GPU, if a small query gives the CPU's counts on it."""
+def _checked_gpu(xp: Any) -> Cuda | str:
+    """The GPU, if a small query gives the CPU's counts on it; else why it cannot be used."""
     rng, rows = np.random.default_rng(0), 203
     x, y, *z = (rng.permutation(rows).astype(np.int16) for _ in range(4))
     query = x, rng.integers(rows, size=(2, rows, LANES)).astype(np.int16), y, np.array(z), 20
@@ -68,4 +96,4 @@ def _checked_gpu(xp: Any) -> Cuda | PluginError:
         reason = "its counts differ from the CPU's"
     except Exception as error:  # The compiler and the driver have many errors of their own.
         reason = f"{type(error).__name__}: {error}"
-    return PluginError(f"cmiknn cannot use this GPU ({reason}). Set ANDREY_BACKEND=cpu.")
+    return f"cmiknn cannot use this GPU ({reason})"

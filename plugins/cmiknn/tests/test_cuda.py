@@ -4,6 +4,7 @@ import ctypes
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from andrey_ci_cmiknn import cuda, device
 from andrey_ci_cmiknn.cpu import Cpu
 
 import andrey_core as ac
+from andrey_core import backend
 from andrey_core.backend import cupy
 
 
@@ -105,8 +107,8 @@ def test_search_is_the_same_on_either_backend(xp, residualize, monkeypatch):
     data = np.random.default_rng(0).standard_normal((120, 4)).cumsum(axis=1)
     options = {"n_permutations": 299, "residualize": residualize}
     found = []
-    for backend in ("cpu", "cuda"):
-        monkeypatch.setenv("ANDREY_BACKEND", backend)
+    for name in ("cpu", "cuda"):
+        monkeypatch.setenv("ANDREY_BACKEND", name)
         result = ac.pc(data, "cmiknn", test_options=options)
         queries = [result.deciding_query(a, b) for a in range(4) for b in range(a)]
         found.append((result.graph, queries))
@@ -118,7 +120,7 @@ def test_auto_uses_the_gpu_from_the_threshold(xp, monkeypatch):
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
     monkeypatch.setenv("ANDREY_CMIKNN_GPU_THRESHOLD", "10000")
     assert isinstance(device.choose_counter(99), Cpu)
-    assert isinstance(device.choose_counter(100), cuda.Cuda)
+    assert isinstance(device.choose_counter(100).counter, cuda.Cuda)
 
 
 def test_a_device_that_miscounts_is_not_used(xp, monkeypatch):
@@ -129,16 +131,71 @@ def test_a_device_that_miscounts_is_not_used(xp, monkeypatch):
     monkeypatch.setattr(device, "cupy", lambda: xp)
     monkeypatch.setattr(device, "_checked_gpu", device._checked_gpu.__wrapped__)
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
-    assert isinstance(device.choose_counter(10_000), Cpu)
+    backend.report_fallback.cache_clear()
+    with pytest.warns(UserWarning, match="counts differ.*the CPU is used"):
+        assert isinstance(device.choose_counter(10_000), Cpu)
     monkeypatch.setenv("ANDREY_BACKEND", "cuda")
     with pytest.raises(ac.PluginError, match="counts differ"):
         device.choose_counter(10_000)
 
 
 def test_without_a_gpu_cuda_is_an_error_and_auto_uses_the_cpu(monkeypatch):
-    monkeypatch.setattr("andrey_core.backend._probe", lambda: (None, "no driver"))
+    monkeypatch.setattr("andrey_core.backend._probe", lambda: (None, "no driver", False))
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
     assert isinstance(device.choose_counter(10_000), Cpu)
     monkeypatch.setenv("ANDREY_BACKEND", "cuda")
     with pytest.raises(ac.InputError, match=r"no GPU can be used \(no driver\)"):
         ac.make_test("cmiknn", np.random.default_rng(0).random((50, 2)))(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("failure", "driver", "reports"),
+    [
+        ("Failure finding libnvrtc.so", 13000, 1),
+        ("cudaErrorInsufficientDriver: too old", 11000, 1),
+        ("cudaErrorInsufficientDriver: too old", 0, 0),
+        ("cudaErrorNoDevice: none", 13000, 0),
+    ],
+)
+def test_auto_reports_a_gpu_that_is_there_but_unusable_once(
+    failure, driver, reports, monkeypatch, recwarn
+):
+    def zeros(count):
+        raise RuntimeError(failure)
+
+    runtime = SimpleNamespace(runtime=SimpleNamespace(driverGetVersion=lambda: driver))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(zeros=zeros, cuda=runtime))
+    monkeypatch.setattr(backend, "_probe", backend._probe.__wrapped__)
+    monkeypatch.setenv("ANDREY_BACKEND", "auto")
+    backend.report_fallback.cache_clear()
+    assert all(isinstance(device.choose_counter(10_000), Cpu) for _ in range(3))
+    assert [failure in str(warning.message) for warning in recwarn] == [True] * reports
+
+
+@pytest.mark.parametrize("error", [MemoryError(), RuntimeError("CUDA_ERROR_OUT_OF_MEMORY: full")])
+def test_auto_goes_on_on_the_cpu_when_the_gpu_is_full(error, monkeypatch):
+    def count(*query):
+        if calls.append(1) or len(calls) > 2:
+            raise error
+        return Cpu().count(*query)
+
+    data, calls = np.random.default_rng(0).standard_normal((120, 4)).cumsum(axis=1), []
+    monkeypatch.setenv("ANDREY_BACKEND", "cpu")
+    expected = ac.pc(data, "cmiknn")
+    monkeypatch.setattr(device, "cupy", lambda: None)
+    monkeypatch.setattr(
+        device, "_checked_gpu", lambda _: SimpleNamespace(count=count, first_batch=4)
+    )
+    monkeypatch.setenv("ANDREY_BACKEND", "auto")
+    monkeypatch.setenv("ANDREY_CMIKNN_GPU_THRESHOLD", "0")
+    backend.report_fallback.cache_clear()
+    with pytest.warns(UserWarning, match="out of GPU memory"):
+        found = ac.pc(data, "cmiknn", n_jobs=1)
+    assert (found.graph, len(calls)) == (expected.graph, 3)
+    assert found.deciding_query(0, 3) == expected.deciding_query(0, 3)
+
+
+@pytest.mark.parametrize("name", ["numpy", "none", "MPS", "metal"])
+def test_the_other_packages_backends_mean_the_cpu(name, monkeypatch):
+    monkeypatch.setenv("ANDREY_BACKEND", name)
+    assert backend.requested_backend() == "cpu"

@@ -73,16 +73,19 @@ class RCoT(StatisticTest):
                     f"{MAX_CATEGORIES}. Merge the rare ones or, if it is an ID, drop it."
                 )
         super().__init__(table, seed=seed)
-        # A GPU sums in another order, which can move a borderline edge, so "auto" never picks it.
-        self._on_gpu = requested_backend() == "cuda" and cupy() is not None
-        self.one_at_a_time = self._on_gpu or table.n_rows >= _LONG
+
+    # The backend is read where the test answers, which may be a worker with a GPU of its own.
+    @cached_property
+    def one_at_a_time(self) -> bool:  # type: ignore[override]
+        return requested_backend() == "cuda" or self.table.n_rows >= _LONG
 
     @cached_property
     def _method(self) -> "FourierMethod | ResidualMethod":
         from andrey_ci_rcot.fourier import FourierMethod
         from andrey_ci_rcot.residual import ResidualMethod
 
-        xp = cupy() if self._on_gpu else np
+        # A GPU sums in another order, which can move a borderline edge, so "auto" never picks it.
+        xp = cupy() if requested_backend() == "cuda" else np
         if self.residualize:
             stage = RegressionStage(self.table, self.n_features_cond, xp)
             return ResidualMethod(stage, self.n_features)

@@ -1,5 +1,6 @@
 """RCoT's array code: on a GPU where there is one, and behind a stand-in for CuPy always."""
 
+import pickle
 import sys
 
 import numpy as np
@@ -73,3 +74,14 @@ def test_categories_agree_with_the_cpus(monkeypatch):
     columns[0], columns[3] = as_categories(columns[0], 5, rng), as_categories(columns[3], 9, rng)
     cpu, gpu = both_backends(monkeypatch, columns, [2, 3])
     assert gpu == pytest.approx(cpu, abs=1e-5)
+
+
+@pytest.mark.parametrize(("client", "worker"), [("cpu", "cuda"), ("cuda", "cpu")])
+def test_the_process_that_answers_chooses_the_backend(client, worker, monkeypatch):
+    asked = []
+    monkeypatch.setattr(rcot, "cupy", lambda: asked.append(1) or np)
+    monkeypatch.setenv("ANDREY_BACKEND", client)
+    sent = pickle.dumps(ac.make_test("rcot", np.random.default_rng(0).random((200, 2))))
+    monkeypatch.setenv("ANDREY_BACKEND", worker)
+    assert pickle.loads(sent)(0, 1) > 0
+    assert bool(asked) == (worker == "cuda")

@@ -14,9 +14,13 @@ import numpy as np
 import pytest
 
 import andrey_core as ac
+from andrey_core.citest.callables import CallableTest
 from andrey_core.execution import checkpoint, ledger, runner
 from andrey_core.execution.families import Families
 from andrey_core.execution.workers import Threads
+from andrey_core.search.opening import open_study
+from andrey_core.search.options import Options
+from andrey_core.search.skeleton import find_skeleton
 from andrey_core.testing.simulate import simulate_graph
 
 pytestmark = pytest.mark.filterwarnings("error:The checkpoint")
@@ -195,20 +199,25 @@ FUNCTIONS = """
 import functools
 LEVEL = {level}
 def helper(x, y): return {helper} if {{x, y}} == {{2, 7}} else 0.0
-def make(p): return lambda x, y, given: p
+def make(p): return lambda x, y, given: with_p(x, y, given, p)
+@functools.cache
+def by_cached(x, y, given): return with_p(x, y, given, {cached})
+OPTIONS = {{'p': [{contents}]}}
+def by_contents(x, y, given): return OPTIONS['p'][0]
 def with_p(x, y, given, p): return p if {{x, y}} == {{2, 7}} else 0.0
 def by_helper(x, y, given): return helper(x, y)
-def by_global(x, y, given): return LEVEL
+def by_global(x, y, given): return with_p(x, y, given, LEVEL)
 def by_default(x, y, given, p={default}): return with_p(x, y, given, p)
 def by_body(x, y, given): return with_p(x, y, given, {body})
 by_closure, by_partial = make({closure}), functools.partial(with_p, p={bound})
 class Model:
     def __init__(self, p): self.p = p
-    def __call__(self, x, y, given): return self.p
+    def __call__(self, x, y, given): return with_p(x, y, given, self.p)
 by_attribute = Model({attribute})
 """
 PLACES = {"level": "global", "bound": "partial"} | {
-    name: name for name in ("helper", "default", "body", "closure", "attribute")
+    name: name
+    for name in ("helper", "default", "body", "closure", "attribute", "cached", "contents")
 }
 
 
@@ -342,3 +351,18 @@ def test_a_second_run_is_refused_while_the_first_has_the_file(tmp_path, monkeypa
 
     for _ in "12":
         assert not ac.pc(DATA[:, :2], test, checkpoint=path).graph.edges()
+
+
+def test_a_test_that_the_search_switches_to_has_answers_of_its_own(tmp_path):
+    def run():
+        first, second = (CallableTest(DATA, lambda *_, p=p: asked.append(p) or p) for p in (0, 1))
+        with open_study("pc", None, first, options, hidden_causes=False) as study:
+            before = len(find_skeleton(study))
+            study.runner.test = second
+            return before, len(find_skeleton(study))
+
+    asked, options = [], Options(checkpoint=tmp_path / "run.db", max_depth=0)
+    assert run() == (66, 0)
+    asked.clear()
+    assert run() == (66, 0)
+    assert not asked

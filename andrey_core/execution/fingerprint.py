@@ -26,10 +26,11 @@ class Fingerprint(NamedTuple):
     """Two digests that are the same in every process."""
 
     code: str
-    """Of the code that can be reached from the values. Other code is another method."""
+    """Of the code that can be reached from the values, and of its parameters: the floats and tuples
+    that it names directly. Where these differ, the method does."""
     held: str
-    """Of attributes, closures, globals and the versions of libraries. These may differ where the
-    method does not, as a counter or a cache does."""
+    """Of all else in attributes, closures and globals, and of the versions of libraries. These may
+    differ where the method does not, as a counter or a cache does."""
 
 
 def fingerprint(*values: Any, core_without: Collection[str] = ()) -> Fingerprint:
@@ -82,13 +83,29 @@ class _Walk:
         except Exception:  # A lock, a file or the like: nothing says that it is as it was.
             self.held.update(uuid.uuid4().bytes)
 
+    def hold_named(self, name: str, value: Any) -> None:
+        self._note_parameter(name, value)
+        self.hold(value)
+
+    def _note_parameter(self, name: str, value: Any) -> None:
+        if isinstance(value, (float, tuple, frozenset)):
+            self.code.add(digest(name, _literal(value)))
+
     def _set_aside(self, value: Any) -> str | None:
         if isinstance(value, Table):
             return value.digest
         if isinstance(value, partial):
             self.code.add(digest(_literal((value.args, value.keywords))))
         if not isinstance(value, (FunctionType, type, ModuleType)):
-            return None
+            if not callable(value):
+                return None
+            attributes = getattr(value, "__dict__", {})
+            if not isinstance(attributes.get("__wrapped__"), FunctionType):
+                for name, inner in attributes.items():
+                    if not isinstance(getattr(type(value), name, None), cached_property):
+                        self._note_parameter(name, inner)
+                return None
+            value = attributes["__wrapped__"]  # Of a cache or a kernel, only the function counts.
         if id(value) not in self._seen:
             self._seen[id(value)] = value
             self.waiting.append(value)
@@ -100,13 +117,14 @@ class _Walk:
         if isinstance(value, type) and issubclass(value, CITest):
             self.own.add(top)
         if isinstance(value, FunctionType):
-            for cell in value.__closure__ or ():
+            for name, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
                 with suppress(ValueError):  # The cell is empty.
-                    self.hold(cell.cell_contents)
+                    self.hold_named(name, cell.cell_contents)
         file = getattr(module, "__file__", None) or ""
         library = top in sys.stdlib_module_names or file.startswith(_LIBRARIES)
         if library and top not in self.own:
-            self.held.update(f"{top} {getattr(module, '__version__', '')}".encode())
+            version = str(getattr(module, "__version__", ""))
+            self.held.update(digest(top, version, code_digest(value)).encode())
             return
         # A script or a notebook is mostly other things, so only what the value uses of it counts.
         if file and top != "__main__":
@@ -119,12 +137,12 @@ class _Walk:
             self.hold((value.__defaults__, value.__kwdefaults__))
             if not hasattr(module, "__path__"):
                 for name in sorted(set(_names(value.__code__)) & value.__globals__.keys()):
-                    self.hold(value.__globals__[name])
+                    self.hold_named(name, value.__globals__[name])
         elif isinstance(value, type):
             self.hold(value.__bases__)
             for name, member in vars(value).items():
                 if callable(member) or not name.startswith(("__", "_abc_")):
-                    self.hold(_function_of(member))
+                    self.hold_named(name, _function_of(member))
 
 
 def _function_of(member: Any) -> Any:

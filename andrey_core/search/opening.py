@@ -110,7 +110,9 @@ def _ledger(path: Any, test: CITest, seed: int | None, made: Provenance) -> Ledg
     if not isinstance(path, (str, os.PathLike)) or not os.fspath(path):
         raise InputError(f"checkpoint must be the path of a file; got {path!r}.")
     identity = {"search": made.search, "data": made.digest, **made.settings}
-    as_given: dict[str, Any] = {} if seed is None else {"seed": int(seed)}
+    as_given: dict[str, Any] = {}
+    if seed is not None and "seed" not in test.options:
+        as_given["seed"] = int(seed)
     if test.reads_table:
         as_given["test_options"] = {k: v for k, v in test.options.items() if k != "seed"}
     return Ledger(Checkpoint(path, identity, as_given), test, made.versions)

@@ -115,4 +115,4 @@ def test_table_past_the_limit_is_refused_naming_a_test_that_scales():
 @pytest.mark.parametrize("option", [{"max_rank": 0}, {"residualize": "no"}])
 def test_bad_option_is_named(option):
     with pytest.raises(ac.InputError, match=f"{next(iter(option))} must be"):
-        ac.make_test("gpdc", np.eye(5), **option)
+        ac.make_test("gpdc", np.eye(5, 3), **option)

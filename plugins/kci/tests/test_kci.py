@@ -111,7 +111,7 @@ def test_table_past_the_limit_is_refused_naming_a_test_that_scales():
 )
 def test_bad_option_is_named(option):
     with pytest.raises(ac.InputError, match=f"{next(iter(option))} must be"):
-        ac.make_test("kci", np.eye(5), **option)
+        ac.make_test("kci", np.eye(5, 3), **option)
 
 
 def test_column_of_ids_is_refused():

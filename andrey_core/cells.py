@@ -40,7 +40,9 @@ def read_column(label: Hashable, cells: Any) -> Column:
     pandas, arrow = sys.modules.get("pandas"), sys.modules.get("pyarrow")
     if pandas and isinstance(cells, pandas.Index | pandas.api.extensions.ExtensionArray):
         cells = pandas.Series(cells)
-    elif arrow and isinstance(cells, arrow.Array):
+    if pandas and arrow and isinstance(getattr(cells, "dtype", None), pandas.ArrowDtype):
+        cells = arrow.array(cells)
+    if arrow and isinstance(cells, arrow.Array):
         cells = arrow.chunked_array([cells])
     series = nw.from_native(cells, series_only=True, pass_through=True)
     return (_from_series if isinstance(series, nw.Series) else _from_cells)(label, series)
@@ -70,9 +72,10 @@ def _order_of(series: Any) -> Iterable[Hashable] | None:
 
     if series.dtype == nw.Enum:  # pandas' ordered categories are one too.
         return tuple(series.dtype.categories)
-    if series.implementation.is_polars() or not nw.is_ordered_categorical(series):
+    if not series.implementation.is_pyarrow():
         return None
-    return tuple(series.to_arrow().dictionary.to_pylist())
+    native = series.to_native()
+    return tuple(native.combine_chunks().dictionary.to_pylist()) if native.type.ordered else None
 
 
 def is_gap(cell: Any) -> bool:

@@ -15,6 +15,7 @@ from andrey_core.errors import InputError, listing
 from andrey_core.frames import split_columns
 from andrey_core.linear import correlation_of
 from andrey_core.matrices import holds_covariances
+from andrey_core.ordering import follows_order
 from andrey_core.ranks import normal_scores
 from andrey_core.summaries import Summaries, summarize
 
@@ -76,6 +77,14 @@ class Table:
     def nominal(self) -> frozenset[int]:
         """The positions of the other `categories`."""
         return frozenset(self.categories) - self.ordinal
+
+    @cached_property
+    def unordered(self) -> frozenset[int]:
+        """The `nominal` columns, and `ordinal` ones whose order the other columns contradict."""
+        if not self.ordinal:
+            return self.nominal
+        verdicts = follows_order(self.scored.values, sorted(self.ordinal))
+        return self.nominal | {column for column, follows in verdicts.items() if not follows}
 
     @cached_property
     def scored(self) -> "Table":

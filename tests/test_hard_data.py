@@ -263,7 +263,15 @@ def test_ordered_categories_are_ranked_in_their_order(frame, missing):
     polars = pl.from_pandas(ordered).with_columns(pl.col("a").cast(pl.String).cast(pl.Enum(names)))
     arrow = pa.concat_tables([pa.table(ordered[:99]), pa.table(ordered[99:])])
     table = pickle.loads(pickle.dumps(ac.as_table(ordered)))
-    for data in (ordered, dict(ordered), polars, arrow, table, table.take([2, 1, 0])):
+    for data in (
+        ordered,
+        dict(ordered),
+        polars,
+        arrow,
+        arrow.to_pandas(types_mapper=pd.ArrowDtype),
+        table,
+        table.take([2, 1, 0]),
+    ):
         assert ac.make_test("normal_scores", data, missing=missing)("a", "b", ["c"]) == expected
     assert table.take([0], codes != 1).categories == {0: ("never", "often", "always")}
     with pytest.raises(ac.InputError, match=r"'a' have only an order.*normal_scores"):

@@ -101,6 +101,11 @@ def test_unrelated_columns_show_none(rows, columns):
             assert named(table) == set()
 
 
+def test_repeated_rows_are_no_evidence():
+    rng = np.random.default_rng(0)
+    assert named(rng.normal(size=(40, 60))[rng.integers(40, size=400)]) == set()
+
+
 def test_a_tight_relation_with_noise_of_its_own_is_none():
     a, b, e = np.random.default_rng(0).normal(size=(3, 500))
     assert named({"a": a, "b": b, "c": a + b + 1e-3 * e}) == set()

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from itertools import permutations
 
 import numpy as np
-from scipy.linalg import lapack, solve_triangular
+import scipy  # It loads `linalg` on first use, which keeps importing the core quick.
 
 from andrey_core.arrays import Floats, Ints
 
@@ -22,7 +22,7 @@ _SAME_RATIO = 0.05
 
 def is_definite(matrix: Floats) -> bool:
     """Whether the matrix has no circuit."""
-    return bool(lapack.dpotrf(matrix.T, lower=True, clean=False)[1] == 0)
+    return bool(scipy.linalg.lapack.dpotrf(matrix.T, lower=True, clean=False)[1] == 0)
 
 
 def circuits(matrix: Floats) -> list[Ints]:
@@ -46,11 +46,11 @@ def weights(matrix: Floats, circuit: Ints) -> Floats:
 def _split(matrix: Floats) -> tuple[Ints, Ints]:
     """The columns that earlier ones do not determine, and the rest."""
     dependent, start, left = np.zeros(len(matrix), bool), 0, matrix
-    while len(left) and (end := lapack.dpotrf(left, lower=True)[1]):
+    while len(left) and (end := scipy.linalg.lapack.dpotrf(left, lower=True)[1]):
         dependent[start + end - 1], start = True, start + end
         # Go on with what the columns so far leave of the later ones.
-        factor = lapack.dpotrf(left[: end - 1, : end - 1], lower=True)[0]
-        taken = solve_triangular(factor, left[: end - 1, end:], lower=True)
+        factor = scipy.linalg.lapack.dpotrf(left[: end - 1, : end - 1], lower=True)[0]
+        taken = scipy.linalg.solve_triangular(factor, left[: end - 1, end:], lower=True)
         left = left[end:, end:] - taken.T @ taken
     return np.flatnonzero(~dependent), np.flatnonzero(dependent)
 

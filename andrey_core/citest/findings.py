@@ -6,7 +6,9 @@ import numpy as np
 from andrey_core.citest.copies import copies
 from andrey_core.citest.protocol import CITest
 from andrey_core.citest.relations import linear_relations
+from andrey_core.citest.serial import serial_dependence
 from andrey_core.citest.symptoms import heavy_tails, identifiers, surplus_rows
+from andrey_core.citest.units import repeated_units
 from andrey_core.errors import InputError, listing
 from andrey_core.table import Label, Table
 
@@ -24,17 +26,23 @@ class Finding:
 def screen(test: CITest, context: Label | None = None) -> tuple[Finding, ...]:
     """The findings on the test's table. `context` is meant to be a label or a time."""
     linear = test.detects == ("linear",) and not test.rank_based
-    return screen_table(test.table, context, linear=linear)
+    return screen_table(test.table, context, linear=linear, monotone=is_monotone(test))
 
 
-def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[Finding, ...]:
-    """The findings on a table; `linear` adds those that mislead only a linear Gaussian test."""
+def is_monotone(test: CITest | type[CITest]) -> bool:
+    """Whether the test sees only effects that rise or fall."""
+    return {"linear", "monotone"}.issuperset(test.detects) and "categorical" not in test.kinds
+
+
+def screen_table(
+    table: Table, context: Label | None, *, linear: bool, monotone: bool = False
+) -> tuple[Finding, ...]:
+    """The findings on a table; `linear` and `monotone` add those that mislead only such a test."""
     found = constant_columns(table) + collinear_columns(table)
     if not table.has_rows:
         return tuple(found)
-    judged = table.varying
-    if context is not None:
-        judged = sorted(set(judged) - {table.position(context)})
+    source = None if context is None else table.position(context)
+    judged = [column for column in table.varying if column != source]
     if numbering := identifiers(table, judged):
         judged = sorted(set(judged).difference(numbering))
         text = (
@@ -43,8 +51,11 @@ def screen_table(table: Table, context: Label | None, *, linear: bool) -> tuple[
             "of cdnod."
         )
         found += _finding("identifier", table.names(numbering), text)
-    found += missing_cells(table) + duplicated_rows(table, judged)
-    found += autocorrelated_columns(table, judged)
+    # Repeated rows are groups too, with a simpler cure.
+    found += missing_cells(table) + (duplicated_rows(table, judged) or grouped_rows(table, judged))
+    found += autocorrelated_columns(table, judged, source, curves=not monotone)
+    if monotone:
+        found += unordered_columns(table)
     if linear:
         found += heavy_tailed_columns(table, judged)
     return tuple(found)
@@ -97,22 +108,47 @@ def duplicated_rows(table: Table, judged: list[int]) -> list[Finding]:
     return _finding("duplicates", table.names(judged), text)
 
 
-def autocorrelated_columns(table: Table, judged: list[int]) -> list[Finding]:
-    lagged = table.summaries.autocorrelation
-    # Between independent rows its standard error is 1 / sqrt(rows).
-    most = max(0.5, 5 / table.n_rows**0.5)
-    strong = [column for column in judged if abs(lagged[column]) > most]
-    # A test is misled only when both of its columns are autocorrelated.
-    if len(strong) < 2:
+def autocorrelated_columns(
+    table: Table, judged: list[int], context: int | None, *, curves: bool
+) -> list[Finding]:
+    if (found := serial_dependence(table, judged, context, curves=curves)) is None:
         return []
-    strongest = max(abs(lagged[column]) for column in strong)
+    earlier = "the one before" if found.lag == 1 else f"the one {found.lag:,} rows before"
+    seen = f"a faint trend or rhythm runs down the rows, over about {found.lag:,} of them"
+    if found.correlation is not None:
+        seen = f"each row depends on {earlier} (autocorrelation up to {found.correlation:.2f})"
     text = (
-        f"each row resembles the one before (autocorrelation up to {strongest:.2f}). "
-        "If the rows are a time series or come in batches, tests will keep false edges: thin the "
-        "rows, take differences, or give cdnod the time or batch as its context. If they are "
-        "independent samples that were sorted, no harm is done."
+        f"{seen}. If the rows are a time series, batches or repeated visits, tests will keep false "
+        "edges: take out the trend or rhythm, thin the rows, or give cdnod the time or batch as "
+        "its context. "
+        "If they are independent samples that were sorted, no harm is done."
     )
-    return _finding("autocorrelation", table.names(strong), text)
+    return _finding("autocorrelation", table.names(found.columns), text)
+
+
+def grouped_rows(table: Table, judged: list[int]) -> list[Finding]:
+    if (found := repeated_units(table, judged)) is None:
+        return []
+    key, names = table.labels[found.key], table.names(found.columns)
+    message = (
+        f"{key!r} puts the {table.n_rows:,} rows in {found.n_units:,} groups, whose rows are alike "
+        f"in {listing(names)} (up to {found.share:.0%} of the variance is between groups). If "
+        "they are the same units seen again, tests count each row as fresh evidence, and so keep "
+        "false edges: use one row or the mean for each unit, or subtract each unit's mean."
+    )
+    return [Finding("groups", (key, *names), message)]
+
+
+def unordered_columns(table: Table) -> list[Finding]:
+    """Ordinal columns that only claim to be, as a Polars Enum of plain labels does."""
+    if not (columns := sorted(table.ordinal & table.unordered)):
+        return []
+    text = (
+        "declared as ordered, but other columns do not rise or fall along that order. A test that "
+        "sees only monotone effects will miss edges, and keep false ones. Use a test that takes "
+        "categories, or correct the order."
+    )
+    return _finding("order", table.names(columns), text)
 
 
 def heavy_tailed_columns(table: Table, judged: list[int]) -> list[Finding]:

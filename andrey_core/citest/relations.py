@@ -31,6 +31,9 @@ _GLANCE = 48
 """Rows enough to see that a column has all its digits."""
 _NEIGHBOURS, _NEIGHBOURS_WITH_GAPS = 12, 30
 """Where all columns cannot be judged at once, each is judged with this many of the nearest."""
+_FEW_VALUES = 10
+_FEW_EVENTS = 15
+"""Related rare flags with fewer events than this add up by chance."""
 _CHANCE = 1e-3
 """How often a table of unrelated columns may show a relation."""
 
@@ -198,7 +201,14 @@ class _Finder:
         # A row fits by chance as often as it does once each column is shuffled on its own.
         fits = spread
         if self.table.has_rows:
-            cells = np.sort(self._cells(own))[:, :: 1 + rows // 20_000]
+            cells = self._cells(own)
+            events = np.count_nonzero((cells != np.median(cells, axis=1)[:, None]).any(axis=0))
+            if events < min(rows / 2, len(own) + _FEW_EVENTS):
+                return None
+            # Flags and counts repeat by nature, but a repeated measurement is no fresh evidence.
+            if len(np.unique(cells[0])) > _FEW_VALUES:
+                rows = len(np.unique((np.sin(np.arange(len(own)) + 1) @ cells).round(9)))
+            cells = np.sort(cells)[:, :: 1 + cells.shape[1] // 20_000]
             sums = terms[own] @ random_stream(0, "relation").permuted(cells, axis=1)
             fits = (np.count_nonzero(np.abs(sums) < 3 * spread) + 1) / (len(sums) + 1)
         choices = math.log(math.comb(len(self.columns), len(own)))

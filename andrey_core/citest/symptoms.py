@@ -10,11 +10,12 @@ import re
 import numpy as np
 
 from andrey_core.arrays import Floats
+from andrey_core.summaries import summarize
 from andrey_core.table import Table
 
 _LEAST_ROWS = 12
 _FEW_VALUES = 10
-_ID_NAME = re.compile(r"(?i:^|[\W_])(?i:id|index|row|key|no|nr)\.?$|[a-z]I[Dd]$")
+ID_NAME = re.compile(r"(?i:^|[\W_])(?i:id|index|row|key|no|nr)\.?$|[a-z]I[Dd]$")
 
 
 def identifiers(table: Table, judged: list[int]) -> list[int]:
@@ -33,7 +34,7 @@ def identifiers(table: Table, judged: list[int]) -> list[int]:
         rising = figures.autocorrelation[column] > 0.5
         # Consecutive numbers in any order are symmetric and flat.
         flat = abs(figures.skewness[column]) < 1e-6 and abs(figures.kurtosis[column] - 1.8) < 0.05
-        named = _ID_NAME.search(str(table.labels[column]))
+        named = ID_NAME.search(str(table.labels[column]))
         values = table.values[column]
         if not (rising or flat or named) or (values % 1).any():
             continue
@@ -108,3 +109,10 @@ def heavy_tails(table: Table, judged: list[int]) -> list[int]:
         # A rare category is skewed too, but no transformation would change that.
         and _distinct(figures.column(column, max(1, rows // 200))) > _FEW_VALUES
     ]
+
+
+def bounded(values: Floats) -> Floats:
+    """`values[column, row]` standardized, after outliers are drawn in to three deviations."""
+    if not values.size:
+        return values
+    return summarize(summarize(values).standardized.clip(-3, 3)).standardized

@@ -9,7 +9,7 @@ import numpy as np
 from andrey_ci_workbench.estimating import estimate_seconds
 from andrey_ci_workbench.recommending import recommend
 from andrey_core import Label, as_table, available_tests
-from andrey_core.citest.findings import Finding, copied_columns, screen_table
+from andrey_core.citest.findings import Finding, copied_columns, is_monotone, screen_table
 from andrey_core.registry import find_test
 
 
@@ -55,7 +55,12 @@ def check(data: Any, test: str | None = None, *, context: Label | None = None) -
     gaps = dict(zip(table.labels, np.isnan(table.values).sum(axis=1).tolist()))
     useless = {max(f.columns[::-1], key=lambda c: (c != context, gaps[c])) for f in copies}
     single = [i for i, label in enumerate(table.labels) if label not in useless]
-    screened = screen_table(table.take(single) if copies else table, context, linear=linear)
+    screened = screen_table(
+        table.take(single) if copies else table,
+        context,
+        linear=linear,
+        monotone=asked is None or is_monotone(asked),
+    )
     useless.update(*(f.columns for f in screened if f.kind in ("constant", "identifier")))
     kept = [i for i, label in enumerate(table.labels) if label not in useless]
     usable = table.take(kept) if kept else table

@@ -6,9 +6,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from andrey_core import Table
+from andrey_core.arrays import Bools, Ints
 from andrey_core.citest.symptoms import heavy_tails
+from andrey_core.errors import listing
+from andrey_core.ordering import follows_order
 
 _FEW_VALUES = 10
+_OUTVOTED = 3
+"""Nominal codes often look ordered by chance, so ordinal columns must outnumber them this far."""
 _NONLINEAR_ROWS = 200
 """With fewer rows, a nonlinear test has little power and may not hold its level."""
 
@@ -18,23 +23,52 @@ def recommend(table: Table, installed: Collection[str]) -> tuple[str, str]:
     if not table.has_rows:
         return "fisherz", "a covariance matrix shows only linear effects"
     most = min(_FEW_VALUES, table.n_rows // 4)
-    few = np.array([len(np.unique(v[~np.isnan(v)])) <= most for v in table.values])
+    levels = np.array([len(np.unique(v[~np.isnan(v)])) for v in table.values])
+    few = levels <= most
     few[list(table.categories)] = True
-    if few.all():
+    ordinal, nominal = _sort_by_order(table, levels, few)
+    # Two values are as much ordered as not, so they follow the majority of the rest.
+    if few.all() and len(ordinal) <= max(_OUTVOTED * len(nominal), table.n_columns / 5):
         name = "rcot" if "rcot" in installed and "chisq" not in installed else "chisq"
-        return name, "every column holds categories or only a few values"
-    if table.categories:
-        return "rcot", "the table mixes numbers and categories"
+        return name, "every column holds categories or codes, and too few follow an order"
+    if table.nominal:
+        return "rcot", "the table mixes categories with numbers or ordered answers"
+    if nominal:
+        return "rcot", f"other columns do not rise or fall along {listing(table.names(nominal), 3)}"
+    if few.all():
+        return "normal_scores", "the columns are ordinal, as survey items are"
     measured = table.take(np.flatnonzero(~few).tolist())
-    gaussian = not heavy_tails(measured, measured.varying)
+    gaussian = not table.ordinal and not heavy_tails(measured, measured.varying)
     if gaussian and _bend(measured) is None:
         return "fisherz", "no column is skewed and no pair shows a curve"
     bend = _bend(measured.scored)
     if bend is None:
-        return "normal_scores", "the columns are skewed or their effects curved, but monotone"
+        return (
+            "normal_scores",
+            "the columns are skewed or ordinal or their effects curved, but monotone",
+        )
     if table.n_rows < _NONLINEAR_ROWS:
         return "normal_scores", f"{bend} is not monotone, but rcot would need more rows"
     return "rcot", f"{bend} is not a straight line, even on ranks"
+
+
+def _sort_by_order(table: Table, levels: Ints, few: Bools) -> tuple[list[int], list[int]]:
+    """Of the columns with `few` values but more than two: the ordinal ones, and the nominal."""
+    columns = np.flatnonzero(few & (levels > 2)).tolist()
+    coded = [column for column in columns if column not in table.nominal]
+    verdicts = follows_order(table.scored.values, coded) if coded else {}
+    usual = 2 * sum(verdicts.values()) > len(verdicts)
+
+    def looks_ordinal(column: int) -> bool:
+        """For a column that is related to nothing: answers thin out from the commonest one."""
+        values = table.values[column]
+        # The root of a count has a standard error of a half.
+        roots = np.sqrt(np.unique(values[~np.isnan(values)], return_counts=True)[1])
+        hull = np.minimum(np.maximum.accumulate(roots), np.maximum.accumulate(roots[::-1])[::-1])
+        return bool((hull - roots).max() < 2 and (usual or (len(roots) > 3 and np.ptp(roots) > 3)))
+
+    ordinal = [c for c in coded if verdicts.get(c, c in table.ordinal or looks_ordinal(c))]
+    return ordinal, [c for c in columns if c in table.nominal or not verdicts.get(c, True)]
 
 
 def _bend(table: Table) -> str | None:

@@ -1,6 +1,7 @@
 """`check`: findings, the recommended test and the time."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from andrey_ci_workbench import check, estimating
 from shared_data import shared
@@ -86,3 +87,38 @@ def test_the_faults_of_published_tables(untimed):
         shared("myocardial-infarction/myocarcial-infaraction-complications.continuous.txt")
     )
     assert (heart["identifier"], heart["missing"][0]) == (("C1",), "C89")
+
+
+def survey(points, seed):
+    latent = np.random.default_rng(seed).normal(size=(8, 400))
+    for item in range(1, 8):
+        latent[item] = (-1) ** item * 0.45 * latent[item - 1] + 0.9 * latent[item]
+    return pd.DataFrame(np.digitize(latent.T, np.linspace(-1.7, 2.3, points + 1)[1:-1]))
+
+
+@pytest.mark.parametrize("points", [4, 5, 7, 10])
+def test_survey_items_go_to_a_test_on_ranks_and_codes_do_not(points, untimed):
+    items = survey(points, points)
+    ordered = items.apply(lambda item: pd.Categorical(item, ordered=True))
+    for data in (items, ordered, items.assign(smoker=A[:400] > 0), ordered.assign(age=A[:400])):
+        assert check(data).test == "normal_scores"
+        assert all(ac.pc(data, "normal_scores").graph.edge(i, i + 1) for i in range(7))
+    assert check(items.assign(sex=np.where(A[:400] > 0, "f", "m"))).test == "rcot"
+    rng = np.random.default_rng(0)
+    codes = items.apply(lambda item: rng.permutation(points)[item])
+    for data in (codes, items.astype(str), items > 1):
+        assert check(data).test == "chisq"
+
+
+@pytest.mark.parametrize("name", ["alarm", "asia"])
+def test_published_networks_of_codes_go_to_chisq(name, untimed):
+    assert check(shared(f"peer-outputs/{name}/{name}.txt")).test == "chisq"
+
+
+def test_a_covariance_matrix():
+    rows = pd.DataFrame({**LINEAR, "sum": A + B, "twice": 2 * E, "e": E}).drop(columns="c")
+    checkup = check(ac.Covariance(rows.cov(), 10**6))
+    assert (checkup.n_rows, checkup.test) == (10**6, "fisherz")
+    assert [f.columns for f in checkup.findings] == [("twice", "e"), ("a", "b", "sum")]
+    assert checkup.seconds < 5
+    assert "needs the rows" in check(ac.Covariance(rows.cov(), 600), "rcot").timing_note

@@ -49,10 +49,9 @@ def _is_covariance(square: Floats) -> bool:
     if not (np.isfinite(matrix).all() and (variances >= 0).all() and _is_symmetric(matrix)):
         return False
     sizes = np.abs(scaled(matrix)[np.triu_indices(len(matrix), 1)])
-    # A few small whole numbers can be symmetric by chance, and zeros and ones can be a triangle.
-    plain = not (matrix % 1).any() and (len(matrix) < 4 or matrix.max() <= 1)
-    if plain:
-        return len(matrix) > 3 and bool((variances == 1).all()) and not sizes.any()
+    # A few small whole numbers can be symmetric by chance, and zeros and ones are indicators.
+    if not (matrix % 1).any() and (len(matrix) < 4 or matrix.max() <= 1):
+        return False
     return bool(sizes.max() <= 1 + ROUNDING and sizes.min() < 1 - 1e-9)
 
 

@@ -114,6 +114,7 @@ def test_a_matrix_passed_as_rows_is_refused():
 @pytest.mark.parametrize("size", [2, 3, 4, 5, 20])
 def test_square_tables_of_samples_are_taken(size):
     rng = np.random.default_rng(size)
+    assert ac.as_table(np.eye(size)).n_rows == size
     for extra in [0, 1, 2] * 100:
         shape = (size + extra, size)
         for rows in (rng.normal(size=shape), rng.integers(1, 6, shape), rng.random(shape) < 0.3):

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, update_wrapper
+from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -33,10 +34,10 @@ def _uncollected() -> Iterator[None]:
 @contextmanager
 def _compiling() -> Iterator[None]:
     """Compile despite `NUMBA_DISABLE_JIT`: vectors and wrapping integers have no Python form."""
-    from numba.core import compiler_lock, config
-
-    with compiler_lock.global_compiler_lock:
-        settings = vars(config)
+    # Two threads that began at a submodule would meet it half imported.
+    numba: Any = import_module("numba")
+    with numba.core.compiler_lock.global_compiler_lock:
+        settings = vars(numba.config)
         disabled, settings["DISABLE_JIT"] = settings["DISABLE_JIT"], 0
         try:
             yield

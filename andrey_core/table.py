@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import attrs
 import numpy as np
@@ -25,7 +25,11 @@ MAX_COLUMNS = 20_000
 
 def label_key(label: Label) -> tuple[int, float, str]:
     """Sort labels of any type: numbers by value, then the rest by their text."""
-    return (0, label, "") if isinstance(label, (int, float)) else (1, 0, str(label))
+    return (
+        (0, cast(float, label), "")
+        if isinstance(label, (int, float, np.integer))
+        else (1, 0, str(label))
+    )
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)

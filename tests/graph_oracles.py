@@ -143,3 +143,28 @@ def pag(dag, hidden=(), selected=()):
                 if mark != true[other_end]:
                     shared[other_end] = "o"
     return shared
+
+
+def assert_legal(graph, knowledge=None):
+    """A CPDAG has a DAG with its arrows and colliders; a PAG is ancestral. Both obey knowledge."""
+    marks = marks_of(graph)
+    arcs = {end for end, mark in marks.items() if (mark, marks[end[::-1]]) == (">", "-")}
+    arrows = nx.DiGraph(arcs)
+    arrows.add_nodes_from(graph.nodes)
+    heads = {end for end, mark in marks.items() if mark == ">"}
+    assert not any(nx.has_path(arrows, b, a) for a, b in heads)
+    if graph.kind == "pag":
+        selected = {a for a, b in marks if marks[a, b] == marks[b, a] == "-"}
+        assert not selected & {b for _, b in heads}
+    else:
+        dag = nx.DiGraph([(a, b) for a, _, b in graph.to_dag().edges()])
+        assert nx.is_directed_acyclic_graph(dag)
+        assert arcs <= set(dag.edges)
+        for b in dag:
+            for a, c in combinations(dag.predecessors(b), 2):
+                assert (a, c) in marks or {(a, b), (c, b)} <= arcs
+    if knowledge:
+        late = [(b, a) for s, t in combinations(knowledge.tiers, 2) for a, b in product(s, t)]
+        assert set(knowledge.required) <= arcs
+        assert not set(knowledge.not_adjacent) & marks.keys()
+        assert all(marks.get((b, a), ">") == ">" for a, b in [*knowledge.forbidden, *late])

@@ -76,3 +76,33 @@ def test_the_context_is_checked():
     ):
         with pytest.raises(ValueError, match=message):
             ac.cdnod(frame, "fisherz", **options)
+
+
+def shifted(rng, sites, scales):
+    """Noise for each scale, whose level in each site has that spread."""
+    site = np.arange(3000) % sites
+    levels = np.array(scales)[:, None] * rng.standard_normal((len(scales), sites))
+    return levels[:, site] + rng.standard_normal((len(scales), 3000)), [f"s{i}" for i in site]
+
+
+@pytest.mark.parametrize("role", ["confounder", "mediator", "effect"])
+@pytest.mark.parametrize(("scales", "least"), [((1, 1, 1), 0), ((2, 0.4, 1), 15)])
+def test_a_neighbour_of_both_ends_reverses_no_edge(role, scales, least):
+    rng, found = np.random.default_rng(4), []
+    for _ in range(30):
+        (a, b, z), site = shifted(rng, 20, scales)
+        a = a + z * (role == "confounder")
+        z = z + a * (role != "confounder")
+        b = b + a + z * (role != "effect")
+        data = {"a": a, "b": b, "z": z + b * (role == "effect"), "site": site}
+        found.append(ac.cdnod(data, lambda *_: 0.0, context="site").graph.edge("a", "b"))
+    assert found.count("<--") <= 1
+    assert found.count("-->") >= least
+
+
+def test_a_context_of_many_columns_is_no_hub():
+    edges = [("site", i) for i in range(40)] + [(i, i + 1) for i in range(0, 40, 2)]
+    oracle = Oracle(edges)
+    result = ac.cdnod(None, oracle, context="site", n_jobs=1)
+    assert (len(result.changing), len(result.graph.edges())) == (40, 60)
+    assert max(len(given) for *_, given in oracle._memo) <= 2

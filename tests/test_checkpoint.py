@@ -14,13 +14,9 @@ import numpy as np
 import pytest
 
 import andrey_core as ac
-from andrey_core.citest.callables import CallableTest
 from andrey_core.execution import checkpoint, ledger, runner
 from andrey_core.execution.families import Families
 from andrey_core.execution.workers import Threads
-from andrey_core.search.opening import open_study
-from andrey_core.search.options import Options
-from andrey_core.search.skeleton import find_skeleton
 from andrey_core.testing.simulate import simulate_graph
 
 pytestmark = pytest.mark.filterwarnings("error:The checkpoint")
@@ -282,7 +278,9 @@ def test_a_plugins_answers_last_until_its_source_or_version_changes(tmp_path):
 def test_answers_serve_a_search_whose_stages_differ(tmp_path, monkeypatch):
     ac.pc(DATA, first := Counting(), checkpoint=tmp_path / "run.db")
     between = Families.between
-    monkeypatch.setattr(Families, "between", lambda a, b, ranks: between(a, b, ranks.max() - ranks))
+    monkeypatch.setattr(
+        Families, "between", lambda a, b, ranks, root: between(a, b, ranks.max() - ranks, root)
+    )
     resumed = ac.pc(DATA, rest := Counting(), checkpoint=tmp_path / "run.db")
     assert everything(resumed) == everything(ac.pc(DATA, Counting()))
     assert rest.calls < first.calls / 4
@@ -351,18 +349,3 @@ def test_a_second_run_is_refused_while_the_first_has_the_file(tmp_path, monkeypa
 
     for _ in "12":
         assert not ac.pc(DATA[:, :2], test, checkpoint=path).graph.edges()
-
-
-def test_a_test_that_the_search_switches_to_has_answers_of_its_own(tmp_path):
-    def run():
-        first, second = (CallableTest(DATA, lambda *_, p=p: asked.append(p) or p) for p in (0, 1))
-        with open_study("pc", None, first, options, hidden_causes=False) as study:
-            before = len(find_skeleton(study))
-            study.runner.test = second
-            return before, len(find_skeleton(study))
-
-    asked, options = [], Options(checkpoint=tmp_path / "run.db", max_depth=0)
-    assert run() == (66, 0)
-    asked.clear()
-    assert run() == (66, 0)
-    assert not asked

@@ -112,7 +112,8 @@ def test_every_mark_of_random_graphs_is_explained():
 
 def test_every_rule_of_the_searches_has_words():
     source = "".join(p.read_text() for p in (Path(ac.__file__).parent / "search").glob("*.py"))
-    assert set(re.findall(r'(?:Reason\("|"(?=meek\d))(\w+)"', source)) == set(RULES)
+    named = re.findall(r'(?:Reason\("|"(?=(?:meek|fci)\d|\w*collider"))(\w+)"', source)
+    assert set(named) - {"non_collider"} == set(RULES)
 
 
 def test_an_unknown_or_repeated_column_is_refused(data):

@@ -99,8 +99,10 @@ def test_gfci_with_an_oracle_and_exact_correlations_gives_the_pag():
 def test_the_default_score_keeps_an_effect_that_is_not_monotone():
     x, e, z = np.random.default_rng(3).standard_normal((3, 600))
     data = {"x": np.append(x, -x), "y": np.tile(x**2 + e, 2) + 1e-3 * np.append(z, e)}
-    assert ac.gfci(data, "rcot").graph.edges() == [("x", "o-o", "y")]
-    assert ac.gfci(data, "rcot", score="linear").graph.edges() == []
+    own, linear = ac.gfci(data, "rcot"), ac.gfci(data, "rcot", score="linear")
+    assert own.graph.edges() == linear.graph.edges() == [("x", "o-o", "y")]
+    assert not own.conflicts
+    assert "the score left them unconnected" in linear.explain("x", "y")
 
 
 def test_a_move_with_gaps_is_scored_on_the_rows_that_both_sides_have():

@@ -298,3 +298,11 @@ def test_a_copy_with_other_gaps_is_refused(frame):
     for x, y in ((flag, flag), (frame.b.where(rows < 153), 2 * frame.b.where(rows >= 150))):
         data = frame[["a"]].assign(x=np.where(rows < 9, np.nan, x), y=y)
         assert ac.pc(data, "fisherz", missing="testwise").graph.nodes == ("a", "x", "y")
+
+
+@pytest.mark.parametrize("name", ["rcot", "cmiknn", "kci", "gpdc"])
+def test_every_rank_test_reads_the_order(name, frame):
+    numbers = frame.assign(a=pd.qcut(frame.a, 5, labels=False))
+    ordered = frame.assign(a=pd.qcut(frame.a, 5, labels=[*"vzwyx"]))
+    for query in (("a", "b", ["c"]), ("b", "c", ["a"])):
+        assert ac.make_test(name, ordered)(*query) == ac.make_test(name, numbers)(*query)

@@ -7,20 +7,11 @@ import networkx as nx
 import numpy as np
 import pytest
 from graph_oracles import marks_of, random_dag
+from scripts import scripted
 
 import andrey_core as ac
 from andrey_core.testing import Oracle
 from andrey_core.testing.simulate import simulate_graph
-
-
-def scripted(labels, answers, **options):
-    """PC or FCI where `answers[pair, given]` are the only independences."""
-    search = options.pop("search", ac.pc)
-
-    def test(x, y, given):
-        return answers.get(("".join(sorted((x, y))), "".join(sorted(given))), 0.0)
-
-    return search({label: [0, 1] for label in labels}, test, **options)
 
 
 def oracle_data(edges, rows=4000):

@@ -13,11 +13,27 @@ NODES = "abcdef"
 def build(text):
     edges = [(NODES.index(e[0]), e[1:4], NODES.index(e[4])) for e in text.split()]
     pairs = np.array([(a, b) for a, _, b in edges])
-    g = Marks(len(NODES), pairs, pairs[:0], hidden_causes=True)
+    g = Marks(np.arange(len(NODES)), pairs, pairs[:0], hidden_causes=True)
     for a, kind, b in edges:
         ends = zip(((b, a), (a, b)), MARKS[kind])
-        g.apply([Claim(tuple((*end, m) for end, m in ends if m != "o"), Reason("given", ()))])
+        assert g.take(Claim(tuple((*end, m) for end, m in ends if m != "o"), Reason("given", ())))
+    for a, b, c in g.unshielded_triples():
+        if not g.at[a][b] == g.at[c][b] == ">":
+            g.take_non_collider(a, b, c)
     return g
+
+
+@pytest.mark.parametrize(
+    ("graph", "expected", "near_miss"),
+    [
+        ("ao-ob co->b", "<--", "ao-ob co->b ao-oc"),
+        ("ao-ob a-->c co->b", "o->", "ao-ob ao->c co->b"),
+        ("ao-ob ao->c c-->b", "o->", "ao-ob ao-oc c-->b"),
+    ],
+)
+def test_rules_1_and_2_follow_every_arrowhead(graph, expected, near_miss):
+    assert after(build(graph), []) == expected
+    assert after(build(near_miss), []) == "o-o"
 
 
 def after(g, claims):
@@ -29,18 +45,15 @@ def after(g, claims):
 @pytest.mark.parametrize(
     ("rule", "graph", "expected", "near_miss"),
     [
-        (rules.no_new_collider, "ao-ob co->b", "<--", "ao-ob co->b ao-oc"),
-        (rules.no_cycle, "ao-ob a-->c co->b", "o->", "ao-ob ao->c co->b"),
-        (rules.no_cycle, "ao-ob ao->c c-->b", "o->", "ao-ob ao-oc c-->b"),
-        (rules.two_parents, "ao-ob co->b do->b co-oa do-oa", "o->", "ao-ob co->b do->b co-oa"),
-        (rules.circle_cycle, "ao-ob bo-oc co-od do-oa", "---", "ao-ob bo-oc co-od do-oa ao-oc"),
-        (rules.after_undirected, "ao-ob b---c ao-oc", "o--", "ao-ob b--oc ao-oc"),
-        (rules.after_tail, "ao-ob c--ob", "o--", "ao-ob c--ob ao-oc"),
-        (rules.through_child, "a<-ob b-->c c-->a", "<--", "a<-ob bo->c c-->a"),
-        (rules.through_child, "a<-ob b--oc c-->a", "<--", "a<-ob b--oc co->a"),
-        (rules.around_the_side, "a<-ob bo-oc co-od do->a", "<--", "a<-ob bo-oc c<-od do->a"),
+        (rules.rule_3, "ao-ob co->b do->b co-oa do-oa", "o->", "ao-ob co->b do->b co-oa"),
+        (rules.rule_5, "ao-ob bo-oc co-od do-oa", "---", "ao-ob bo-oc co-od do-oa ao-oc"),
+        (rules.rule_6, "ao-ob b---c ao-oc", "o--", "ao-ob b--oc ao-oc"),
+        (rules.rule_7, "ao-ob c--ob", "o--", "ao-ob c--ob ao-oc"),
+        (rules.rule_8, "a<-ob b-->c c-->a", "<--", "a<-ob bo->c c-->a"),
+        (rules.rule_8, "a<-ob b--oc c-->a", "<--", "a<-ob b--oc co->a"),
+        (rules.rule_9, "a<-ob bo-oc co-od do->a", "<--", "a<-ob bo-oc c<-od do->a"),
         (
-            rules.to_both_parents,
+            rules.rule_10,
             "a<-ob bo-oc bo-od c-->a d-->a",
             "<--",
             "a<-ob bo-oc bo-od c-->a d-->a co-od",
@@ -61,6 +74,6 @@ def test_rule_4_follows_the_set_that_separates_the_ends(verdict, expected):
         asked.extend(triples)
         return [verdict] * len(triples)
 
-    assert after(g, rules.discriminated(g, [(0, 1)], judge)) == expected
+    assert after(g, rules.rule_4(g, [(0, 1)], judge)) == expected
     assert asked == [(4, 1, 0)]
-    assert not list(rules.discriminating_paths(build("eo->d d<->c c<-ob do->a c-->a a<-ob"), 0, 1))
+    assert not list(rules.discriminating_paths(build("eo->d d<->c c<-ob d<->a c-->a a<-ob"), 0, 1))

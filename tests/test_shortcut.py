@@ -1,6 +1,7 @@
 import itertools
 import shutil
 import sqlite3
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,9 @@ def test_a_set_is_found_exactly_when_one_exists(size, degree):
 @pytest.mark.usefixtures("always")
 @pytest.mark.parametrize("case", ["plain", "tiers", "collinear", "short"])
 @pytest.mark.parametrize("seed", range(3))
-def test_the_skeleton_is_that_of_listing_every_subset(case, seed):
+def test_the_skeleton_is_that_of_listing_every_subset(case, seed, monkeypatch):
+    # What follows the skeleton may replace a set, and the two need not have recorded the same one.
+    monkeypatch.setattr(sys.modules[ac.pc.__module__], "make_consistent", lambda _, edges: edges)
     data = simulate_graph(30, 9 if case == "short" else 400, 5, np.random.default_rng(seed))[0]
     if case == "collinear":
         data[:, :3] = data[:, 3:15].reshape(-1, 3, 4).sum(axis=2)

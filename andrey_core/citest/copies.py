@@ -26,7 +26,9 @@ def copies(table: Table, *, ranked: bool) -> list[tuple[int, int]]:
     pairs = [*_equal_columns(source.summaries, table.varying)]
     if table.categories:
         values = source.values.copy()
-        for column in table.categories:
+        # Any two columns whose values hardly repeat split the rows alike, but not their order.
+        fine = {c for c in table.ordinal if 2 * len(table.categories[c]) > table.n_rows}
+        for column in table.categories.keys() - fine:
             values[column] = _first_appearance(table.values[column])
         pairs += _equal_columns(summarize(values), table.varying)
     if not table.complete:

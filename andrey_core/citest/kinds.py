@@ -9,14 +9,13 @@ from andrey_core.table import Table
 MAX_CODES = 50
 
 
-def check_columns(table: Table, name: str, kinds: tuple[str, ...], *, ranked: bool = False) -> None:
+def check_columns(table: Table, name: str, kinds: tuple[str, ...], *, ranked: bool) -> None:
     """Refuse gaps, and columns of a kind that the test does not declare.
 
     The kinds are "numeric" (any numbers), "coded" (numbers that stand for a few categories)
     and "categorical" (text, or a data frame's categories). A `ranked` test for numbers also takes
     categories that have an order.
     """
-    table.require_rows(name)
     if not table.complete:
         if empty := table.names(np.flatnonzero(np.isnan(table.values).all(axis=1))):
             raise InputError(f"{listing(empty)}: empty, with no value in any row. Drop it.")

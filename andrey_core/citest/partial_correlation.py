@@ -42,7 +42,6 @@ class PartialCorrelationTest(CITest):
     def __init__(self, data: Any) -> None:
         super().__init__(data)
         # These shortcuts hold only for this class's own p-values.
-        self.seeks &= type(self).answer is PartialCorrelationTest.answer
         self.mixes_rows &= type(self).within_rows is PartialCorrelationTest.within_rows
 
     def check_table(self) -> None:

@@ -202,12 +202,13 @@ class CITest:
 
     def check_table(self) -> None:
         """Refuse a table that the test cannot take."""
+        self.table.require_rows(self.name)
         if self.max_rows is not None and self.table.n_rows > self.max_rows:
             raise InputError(
                 f"{self.name} takes at most {self.max_rows:,} rows, and the table has "
                 f"{self.table.n_rows:,}. Use a subsample, or rcot, which scales with the rows."
             )
-        check_columns(self.table, self.name, self.kinds)
+        check_columns(self.table, self.name, self.kinds, ranked=self.rank_based)
 
     # What a test may use
 

@@ -34,7 +34,7 @@ class Ledger:
     """The work in `checkpoint` that is still true of `test`. Any other is dropped."""
 
     def __init__(self, checkpoint: Checkpoint, test: CITest, versions: Mapping[str, str]) -> None:
-        self._checkpoint, self._prefix = checkpoint, "answers"
+        self._checkpoint = checkpoint
         self._known: dict[str, _Known] = {}
         self._unsaved: defaultdict[str, list[dict[str, Array]]] = defaultdict(list)
         self._uses: Counter[str] = Counter()
@@ -78,10 +78,6 @@ class Ledger:
         equal = alike & np.isclose(fresh.p, p, 1e-6, 0, equal_nan=True)
         return bool(np.where(status == Status.BOUND, fresh.p >= p, equal).all())
 
-    def switch(self, test: CITest) -> None:
-        """File the answers to come under `test`, which the search has made from the first."""
-        self._prefix = f"answers {self._numbered(fingerprint(test).code)}"
-
     def _numbered(self, key: str) -> str:
         """A key that tells apart the times that a search does one thing."""
         self._uses[key] += 1
@@ -89,7 +85,7 @@ class Ledger:
 
     def whole(self, compute: Callable[[], dict[str, Array]], *inputs: Any) -> dict[str, Array]:
         """The result of `compute`, which depends on the search's settings and on `inputs`."""
-        key = self._numbered(digest(self._prefix, code_digest(compute), fingerprint(*inputs)))
+        key = self._numbered(digest(code_digest(compute), fingerprint(*inputs)))
         if key in self._stored:
             for found in list(self._checkpoint.load(key)):
                 return found
@@ -135,7 +131,7 @@ class Ledger:
             self._checkpoint.close()
 
     def _key(self, size: int) -> str:
-        return f"{self._prefix} given {size}"
+        return f"answers given {size}"
 
     def _load(self, size: int) -> _Known:
         if (key := self._key(size)) not in self._known:

@@ -14,7 +14,7 @@ from andrey_core.execution.families import Families
 from andrey_core.execution.ledger import Ledger
 from andrey_core.execution.progress import Progress
 from andrey_core.execution.subsets import DONE, PASSED, Skips, first_cursor, next_chunk
-from andrey_core.execution.workers import Threads, Timed, Workers, timed
+from andrey_core.execution.workers import Timed, Workers, timed
 
 _MOST_QUERIES = 1 << 16
 _FIRST_CHEAP_CHUNK = 1 << 13
@@ -48,31 +48,13 @@ _Pending = deque[tuple[_Chunk, Future[Timed]]]
 class Runner:
     """The test, the workers, the progress bar and the checkpoint of one search."""
 
-    def __init__(
-        self, test: CITest, progress: Progress, hire: Callable[[CITest], Workers] = Threads
-    ) -> None:
-        self.progress, self._hire = progress, hire
+    def __init__(self, test: CITest, progress: Progress, workers: Workers) -> None:
+        self.test, self.progress, self.workers = test, progress, workers
         self.ledger: Ledger | None = None
-        self._start(test)
-
-    def _start(self, test: CITest) -> None:
-        self._test, self.workers = test, self._hire(test)
         self._query_seconds = (
             self.workers.chunk_seconds / _FIRST_CHEAP_CHUNK if test.cheap else 0.02
         )
         self._dearest = 0.0
-
-    @property
-    def test(self) -> CITest:
-        """What answers. One that is set here gets the workers, and its own part of a checkpoint."""
-        return self._test
-
-    @test.setter
-    def test(self, test: CITest) -> None:
-        self.workers.close()
-        self._start(test)
-        if self.ledger is not None:
-            self.ledger.switch(test)
 
     def close(self) -> None:
         self.workers.close()
@@ -86,9 +68,6 @@ class Runner:
         `inputs` are all that it depends on beyond the data, the test and the search's settings.
         """
         return compute() if self.ledger is None else self.ledger.whole(compute, *inputs)
-
-    def pass_stages(self, count: int) -> None:
-        """Stages have no numbers, so there is nothing to count."""
 
     def sweep(
         self,

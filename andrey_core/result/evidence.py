@@ -23,6 +23,8 @@ class Outcome(IntEnum):
     EXCLUDED = 5
     SCORED_OUT = 6
     """Left out by GFCI's first stage."""
+    TOTAL = 7
+    """One column is an exact sum of the recorded set, and adds nothing to it."""
 
 
 _DEPENDENT, _SEPARATED = int(Outcome.DEPENDENT), int(Outcome.SEPARATED)
@@ -45,9 +47,11 @@ class Evidence:
     size: Array
     start: Ints
     conditions: Ints
-    """Every recorded set, end to end; `start` and `size` find a pair's."""
+    """Every recorded set, in order of position and end to end; `start` and `size` find a pair's."""
     untestable: list[Ints] = attrs.field(factory=list)
     """Blocks whose rows are x, y, a `Status`, and the conditions."""
+    overruled: list[tuple[Given, str]] = attrs.field(factory=list)
+    """During a search, the separations that it gave up: the pair and its conditions, and why."""
     _test: CITest | None = None
     _rows: tuple[Ints, list[Ints]] | None = None
 
@@ -81,17 +85,40 @@ class Evidence:
         """`[pair, size]`: the recorded sets of pairs whose sets all have this size."""
         return self.conditions[self.start[indices, None] + np.arange(size)]
 
+    def members(self, indices: Ints) -> tuple[Ints, Ints]:
+        """The recorded sets of these pairs, end to end, and each member's place in `indices`."""
+        size = self.size[indices].astype(np.intp)
+        owner = np.repeat(np.arange(len(indices)), size)
+        places = np.arange(len(owner)) + (self.start[indices] - size.cumsum() + size)[owner]
+        return owner, self.conditions[places]
+
+    def overrule(
+        self, pair: tuple[int, int], cause: str, p: float, given: list[int], bound: bool = False
+    ) -> None:
+        """Give a pair its edge back, with this query as its nearest miss."""
+        index = index_of(*pair)
+        self.overruled.append(((*pair, *self.given(index)), cause))
+        self.outcome[index], self.p[index] = Outcome.CONSTANT, -1
+        sets, yes = np.array([given], np.int32), np.ones(1, bool)
+        self.record(np.array([pair], np.int32), np.array([p]), sets, yes & bound, yes)
+
+    def separate_by_parts(self, pair: tuple[int, int], parts: list[int]) -> None:
+        """Take a pair's edge away: given these parts, one of its columns is a constant."""
+        no = np.zeros(1, bool)
+        self.record(np.array([pair], np.int32), np.ones(1), np.array([parts], np.int32), no, no)
+        self.outcome[index_of(*pair)] = Outcome.TOTAL
+
     def record(self, pairs: Ints, p: Floats, sets: Ints, bound: Bools, joined: Bools) -> None:
         """Keep each answer that separates its pair, or comes nearer than the one held."""
         record_each(pairs, p, bound, joined, sets.shape[1], len(self.conditions), self.by_pair())
         if sets.size:
-            self.conditions = np.concatenate((self.conditions, sets.ravel()))
+            self.conditions = np.concatenate((self.conditions, np.sort(sets).ravel()))
 
     def record_untestable(self, pairs: Ints, rows: Ints) -> None:
         """Keep untestable queries; each row is a number in `pairs`, a status, and conditions."""
         if len(rows):
             asked = pairs[rows[:, 0]]
-            self.untestable.append(np.column_stack((asked, rows[:, 1:])))
+            self.untestable.append(np.column_stack((asked, rows[:, 1], np.sort(rows[:, 2:]))))
             unanswered = self.outcomes(asked) == Outcome.CONSTANT
             self.set_outcome(asked[unanswered], Outcome.UNTESTABLE)
 

@@ -33,11 +33,7 @@ def explain(result: Result, a: Label, b: Label) -> Explanation:
         if outcome != Outcome.UNTESTABLE:
             lines.append(_claim(result, a, text, b))
     lines += _untestable(result, a, b)
-    lines += [
-        str(conflict)
-        for conflict in result.conflicts
-        if any({a, b} == {*pair} for pair in zip(conflict.nodes, conflict.nodes[1:]))
-    ]
+    lines += [str(conflict) for conflict in result.conflicts if {a, b} in conflict.pairs]
     if stable := result.stability:
         shares = ", ".join(f"{mark} {share:.0%}" for mark, share in stable.marks(a, b).items())
         lines.append(
@@ -56,6 +52,10 @@ def _answer(result: Result, query: Query) -> str:
 
 def _absence(result: Result, a: Label, b: Label, outcome: Outcome) -> Iterator[str]:
     test = result.provenance.settings["test"]
+    if outcome == Outcome.TOTAL:
+        parts = ", ".join(map(str, result.separating_set(a, b) or ()))
+        yield f"One of them is an exact sum of {parts}, so they are linked through those."
+        return
     if outcome == Outcome.EXCLUDED:
         yield (
             "The knowledge rules the edge out, or leaves it no direction that avoids a cycle. "
@@ -85,8 +85,10 @@ def _presence(result: Result, a: Label, b: Label, outcome: Outcome) -> str:
     settings = result.provenance.settings
     depth = settings.get("max_depth")
     limit = "" if depth is None else f" Sets of more than {depth} were not tried (max_depth)."
+    kept = any(c.rule == "separation" and {a, b} in c.pairs for c in result.conflicts)
     return (
-        f"No set that was tried separates them. The nearest that {settings['test']} came was "
+        f"No set that {'fits the graph' if kept else 'was tried'} separates them. The nearest that "
+        f"{settings['test']} came was "
         f"{_answer(result, query)}.{limit}"
     )
 
@@ -125,11 +127,11 @@ def _why(result: Result, far: Label, near: Label) -> str | None:
     names = [result.graph.nodes[node] for node in reason.nodes]
     if reason.rule == "forbidden" and _is_context(result, names[1]):
         return f"the role of {names[1]}: nothing points into the context"
-    if reason.rule == "collider":
+    if collides := reason.rule.endswith("collider"):
         names[::2] = sorted(names[::2], key=str)
-        if result.provenance.search == "gfci":
-            return f"a collider: {SCORED_COLLIDER.format(*names)}"
-    source = "a collider" if reason.rule == "collider" else rule_name(reason.rule)
+    if reason.rule == "collider" and result.provenance.search == "gfci":
+        return f"a collider: {SCORED_COLLIDER.format(*names)}"
+    source = "a collider" if collides else rule_name(reason.rule)
     return f"{source}: {RULES[reason.rule].format(*names)}"
 
 

@@ -158,5 +158,6 @@ def _evidence_from_json(saved: dict[str, Any], n_nodes: int) -> Evidence:
         untestable=untestable,
         rows=rows,
         test=None,
+        overruled=[],
         **arrays,
     )

@@ -11,8 +11,9 @@ CLAIMS = {
         "on two columns. It does not say which, and does not mean that each causes the other."
     ),
     ("pag", "-->"): (
-        "This claims that {a} is a cause of {b}, and that {b} is not a cause of {a}. The effect "
-        "may be indirect, and the two may share a hidden cause as well."
+        "This claims that {b} is not a cause of {a}, and that {a} is a cause of {b} or, if the "
+        "rows were selected, of that selection. The effect may be indirect, and the two may share "
+        "a hidden cause as well."
     ),
     ("pag", "<->"): (
         "This claims that neither causes the other, and so that they share a hidden cause. It "
@@ -52,6 +53,10 @@ RULES = {
     "collider": (
         "{0} and {2} are not adjacent, and are best separated without {1}, so {1} is a collider "
         "between them"
+    ),
+    "forced_collider": (
+        "no test makes {1} a collider between {0} and {2}, but no legal graph holds the stronger "
+        "claims without it"
     ),
     "independent_change": (
         "across the context, the distribution of {0} and that of {1} given {0} change more "

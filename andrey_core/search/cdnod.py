@@ -8,6 +8,7 @@ from andrey_core.citest.protocol import CITest
 from andrey_core.errors import InputError
 from andrey_core.registry import available_tests, find_test
 from andrey_core.result.result import Result
+from andrey_core.search.extension import make_extendable
 from andrey_core.search.independent_change import orient_by_independent_change
 from andrey_core.search.knowledge import Knowledge
 from andrey_core.search.meek import apply_meek_rules
@@ -35,6 +36,7 @@ def cdnod(
     table = indep_test.table if built and isinstance(indep_test, CITest) else as_table(data)
     if context is None:
         raise InputError("cdnod needs context=, the label of a column of sites or times.")
+    table.require_rows("cdnod")
     column = table.position(context)
     context = table.labels[column]
     checked = checked._replace(knowledge=_with_no_parents(checked.knowledge, table, context))
@@ -42,12 +44,14 @@ def cdnod(
     extra = {"context": context}
     with open_study(
         "cdnod", tested, indep_test, checked, hidden_causes=False, extra=extra
-    ) as study:
-        marks = find_cpdag(study)
-        source = study.table.position(context)
+    ) as opened:
+        source = opened.table.position(context)
+        marks = find_cpdag(study := opened._replace(context=source))
         changing = tuple(sorted(marks.links[source]))
         sites = column in table.categories
-        while orient_by_independent_change(study, marks, source, sites):
+        for _ in orient_by_independent_change(study, marks, sites) if table.n_rows else ():
+            # An arrow can force a collider at a triple that the tests left ambiguous.
+            make_extendable(marks, {})
             apply_meek_rules(marks)
         return study.result(marks, changing)
 

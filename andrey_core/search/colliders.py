@@ -8,10 +8,9 @@ import numpy as np
 from andrey_core.arrays import Floats, Ints, filled
 from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import Skips
-from andrey_core.graph.graph import ARROW
-from andrey_core.result.evidence import Outcome, pair_index
-from andrey_core.search.marks import Claim, Marks, Reason, Triple
-from andrey_core.search.skeleton import Budget, separate
+from andrey_core.result.evidence import pair_index
+from andrey_core.search.marks import Marks, Triple
+from andrey_core.search.skeleton import separate_untested
 from andrey_core.search.study import Study
 from andrey_core.search.votes import BY_MARGIN, Votes, find_unheard, vote_recorded
 
@@ -22,25 +21,38 @@ LARGEST_CANDIDATE = 3
 def orient_colliders(
     study: Study, marks: Marks, triples: Sequence[Triple], strength: Floats
 ) -> None:
-    """Orient the triples with a positive `strength`, strongest first; zero is ambiguous."""
-    ranked = study.options.collider_order == "p_value"
-    by_level: dict[int, list[Triple]] = {}
-    for triple, claimed in zip(triples, strength.tolist()):
-        if claimed >= 0:
-            marks.unsure.add(triple)
-        if claimed > 0:
-            level = round(claimed * 1e9) if ranked else 0
-            by_level.setdefault(level, []).append(triple)
-    at, into = marks.at, marks.into
-    for level in sorted(by_level, reverse=True):
-        # The colliders at one node share arrowheads, so many find both of theirs set.
-        claims = [
-            Claim(into(a, b) + into(c, b), Reason("collider", (a, b, c)))
-            for a, b, c in by_level[level]
-            if at[a][b] != ARROW or at[c][b] != ARROW
-        ]
-        if claims:
-            marks.apply(claims)
+    """Settle the triples, the clearest first. A collider is above 0, and 0 is ambiguous."""
+    nodes = np.array(triples, int).reshape(-1, 3)[strength != 0]
+    strength, ranks = strength[strength != 0], study.ranks[nodes]
+    nodes = np.where(ranks[:, :1] < ranks[:, 2:], nodes, nodes[:, ::-1])
+    # Rounded, so that the order of the rows cannot tell equal claims apart.
+    levels = np.rint(np.abs(strength) * 1e9) * (study.options.collider_order == "p_value")
+    turns = 2 * levels + (strength > 0)
+    order = np.lexsort((*study.ranks[nodes].T, -turns))
+    turns, ordered = turns[order], nodes[order].tolist()
+    starts = np.flatnonzero(np.diff(turns, prepend=-1, append=-1)).tolist()
+    for (start, stop), collide in zip(
+        itertools.pairwise(starts), (turns[starts[:-1]] % 2).tolist()
+    ):
+        if collide:
+            _take_colliders(marks, ordered[start:stop])
+            continue
+        for a, b, c in ordered[start:stop]:
+            if cause := marks.take_non_collider(a, b, c):
+                marks.give_up_non_collider(a, b, c, cause)
+                marks.force_collider(a, b, c)
+
+
+def _take_colliders(marks: Marks, equals: list[list[int]]) -> None:
+    claims, reasons = [marks.collider(a, b, c) for a, b, c in equals], marks.reasons
+    for claim in marks.unopposed(claims) if len(claims) > 1 else claims:
+        if not marks.take(claim):
+            marks.take_non_collider(*claim.reason.nodes)
+            continue
+        # A collider explains its marks more directly than the rule that came to them first.
+        for a, b, _ in claim.settings:
+            if reasons[a, b].rule in marks.rules:
+                reasons[a, b] = claim.reason
 
 
 def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Floats:
@@ -61,9 +73,12 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
 def _poll(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
     """Give a vote to each recorded set, and to the ends' subsets of up to `largest` neighbours."""
     options, evidence, pairs = study.options, study.evidence, votes.pairs
-    families, indices = Families.between(pairs, edges, study.ranks), pair_index(pairs)
+    families, indices = (
+        Families.between(pairs, edges, study.ranks, study.context),
+        pair_index(pairs),
+    )
     if np.count_nonzero(evidence.separated[indices]) < len(pairs):
-        _separate_untested(study, pairs, indices, families)
+        separate_untested(study, pairs, families)
     ranked = options.collider_rule in BY_MARGIN or options.collider_order == "p_value"
     skips = Skips(filled(len(pairs), True, bool), study.constraints.tiers, *evidence.blocked(pairs))
     for size in range(min(largest, families.widest) + 1):
@@ -74,19 +89,3 @@ def _poll(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
         if ranked:
             evidence.complete(indices[unheard], study.test)
         vote_recorded(pairs, unheard, evidence.recorded(), *votes.ballot())
-
-
-def _separate_untested(study: Study, pairs: Ints, indices: Ints, families: Families) -> None:
-    """Find separating sets for pairs that knowledge or a score left out without a test."""
-    evidence = study.evidence
-    wanted = (evidence.outcome[indices] >= Outcome.EXCLUDED) & ~evidence.separated[indices]
-    budget = Budget(study)
-    for size in itertools.count():
-        if not wanted.any() or not study.allows(size):
-            return
-        asking = np.isin(families.anchors, pairs[wanted])
-        pool_sizes = np.where(asking, families.pool_sizes(), 0)
-        if pool_sizes.max() < size:
-            return
-        budget.check(pool_sizes, size, families.anchors)
-        wanted = separate(study, f"Excluded pairs, depth {size}", pairs, families, size, wanted)

@@ -7,9 +7,9 @@ import numpy as np
 
 from andrey_core.arrays import Bools, Ints
 from andrey_core.execution.families import Families
-from andrey_core.result.evidence import Outcome, pair_index
+from andrey_core.result.evidence import Evidence, Outcome, pair_index, pairs_at
 from andrey_core.search.possible_dsep import PossibleDSep
-from andrey_core.search.skeleton import EDGE_BUDGET, Budget, separate
+from andrey_core.search.skeleton import EDGE_BUDGET, Budget, separate, separate_untested
 from andrey_core.search.study import Study
 
 FEW_SUBSETS = 256
@@ -24,8 +24,16 @@ _Plan = dict[_Pair, list[list[int]]]
 def separate_distantly(study: Study, edges: Ints, cpdag: Bools | None = None) -> Ints:
     """The edges that no set from Possible-D-SEP removes."""
     tried: set[tuple[int, int, frozenset[int]]] = set()
+    sought = np.zeros_like(study.evidence.separated)
     while True:
         plans = _Round(study, edges, cpdag, tried)
+        # Closures follow separating sets, which a pair that was left out untested lacks as yet.
+        if len(untested := plans.untested(study.evidence, sought)):
+            sought[pair_index(untested)] = True
+            families = Families.between(untested, study.varying(edges), study.ranks)
+            separate_untested(study, untested, families)
+            tried.difference_update(plans.planned)
+            continue
         _try_subsets(study, plans)
         _try_guesses(study, plans.guesses)
         kept = study.evidence.outcomes(edges) != Outcome.SEPARATED
@@ -50,6 +58,8 @@ class _Round:
         sources = study.varying(edges)
         self._dsep = dsep = PossibleDSep(len(ranks), sources, study.evidence, cpdag)
         self._relevant: dict[_Pair, Bools] = {}
+        self.planned: list[tuple[int, int, frozenset[int]]] = []
+        self._closing: list[Bools] = []
         self.pools: _Plan = {}
         self.guesses: _Plan = {}
         tested = edges[study.evidence.outcomes(edges) == Outcome.DEPENDENT].tolist()
@@ -63,8 +73,19 @@ class _Round:
             self._relevant[x, y], pool = own | other, own.nonzero()[0].tolist()
             subsets = sum(math.comb(len(pool), k) for k in range(1 + (limit or len(pool))))
             many = subsets > FEW_SUBSETS * (1 if limit is None else 16)
+            if many:
+                self._closing.append(np.isin(range(len(ranks)), (x, y)) | own | other)
             if not (many and self._guess((x, y), _FEW_GUESSES)):
                 self._add(self.pools, (x, y), {frozenset(pool)})
+
+    def untested(self, evidence: Evidence, sought: Bools) -> Ints:
+        """The pairs without a separating set, and not `sought` yet, that a closure could hold."""
+        lacking = np.isin(evidence.outcome, (Outcome.EXCLUDED, Outcome.SCORED_OUT)) & ~sought
+        pairs = pairs_at(np.flatnonzero(lacking & ~evidence.separated))
+        within = np.zeros(len(pairs), bool)
+        for nodes in self._closing if len(pairs) else ():
+            within |= nodes[pairs[:, 0]] & nodes[pairs[:, 1]]
+        return pairs[within]
 
     def _guess(self, pair: _Pair, most: int) -> bool:
         """Plan the guesses for this pair, unless there are more than `most`."""
@@ -81,7 +102,8 @@ class _Round:
         rank = self._ranks.__getitem__
         if new := [sorted(s, key=rank) for s in sets if (*pair, s) not in self._tried]:
             plan[pair] = sorted(new, key=lambda nodes: list(map(rank, nodes)))
-            self._tried.update((*pair, s) for s in sets)
+            self.planned += [(*pair, frozenset(nodes)) for nodes in new]
+            self._tried.update(self.planned[-len(new) :])
 
 
 def _ask(study: Study, plan: _Plan, size: int, wanted: Bools) -> Bools:

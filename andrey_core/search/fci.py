@@ -6,6 +6,7 @@ from typing import Any, Unpack
 from andrey_core.arrays import Floats, Ints
 from andrey_core.result.result import Result
 from andrey_core.search.colliders import judge_triples, orient_colliders
+from andrey_core.search.consistency import make_consistent
 from andrey_core.search.distant import separate_distantly
 from andrey_core.search.marks import Marks, Triple
 from andrey_core.search.opening import IndepTest, open_study
@@ -22,8 +23,9 @@ def fci(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions
     The arguments are those of `pc`.
     """
     checked = Options.of("fci", options)
-    with open_study("fci", data, indep_test, checked, hidden_causes=True) as study:
-        edges = separate_distantly(study, find_skeleton(study))
+    with open_study("fci", data, indep_test, checked, hidden_causes=True) as opened:
+        study = opened.allowing_selection()
+        edges = make_consistent(study, separate_distantly(study, find_skeleton(study)))
         return study.result(orient_pag(study, edges, judge_triples))
 
 

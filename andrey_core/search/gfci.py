@@ -13,6 +13,7 @@ from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
 from andrey_core.errors import InputError, listing, require_choice
 from andrey_core.result.result import Result
 from andrey_core.search.colliders import judge_triples
+from andrey_core.search.consistency import make_consistent
 from andrey_core.search.distant import separate_distantly
 from andrey_core.search.fci import orient_pag
 from andrey_core.search.ges import greedy_equivalence_search
@@ -50,17 +51,19 @@ def gfci(
             raise InputError("gfci needs data to score, even where the test is an oracle.")
         indep_test = CallableTest(data, indep_test)
     extra = {"score": _name_of(score)}
-    with open_study("gfci", data, indep_test, checked, hidden_causes=True, extra=extra) as study:
-        cpdag = study.runner.once(lambda: _first_stage(study, score))["cpdag"]
-        edges = find_skeleton(study, cpdag | cpdag.T)
-        edges = separate_distantly(study, edges, cpdag)
+    with open_study("gfci", data, indep_test, checked, hidden_causes=True, extra=extra) as opened:
+        study = opened.allowing_selection()
+        cpdag = study.runner.once(lambda: _first_stage(study, score), score)["cpdag"]
+        edges = find_skeleton(study, joined := cpdag | cpdag.T)
+        edges = make_consistent(study, separate_distantly(study, edges, cpdag))
 
         def judge(study: Study, edges: Ints, triples: Sequence[Triple]) -> Floats:
             a, b, c = np.array(triples, np.intp).reshape(-1, 3).T
             collides = cpdag[a, b] & cpdag[c, b] & ~cpdag[b, a] & ~cpdag[b, c]
             verdicts = np.where(collides, 1.0, -1.0)
-            # The score has no say on a triple that it shielded, or that knowledge opened.
-            tested = np.flatnonzero(cpdag[a, c] | cpdag[c, a] | study.constraints.apart[a, c])
+            # The score has no say on a triple that it lacks, or that knowledge opened.
+            scored = joined[a, b] & joined[b, c] & ~joined[a, c]
+            tested = np.flatnonzero(~scored | study.constraints.apart[a, c])
             verdicts[tested] = judge_triples(study, edges, [triples[i] for i in tested.tolist()])
             return verdicts
 
@@ -79,8 +82,9 @@ def _name_of(score: object) -> str | None:
 def _first_stage(study: Study, score: str | Callable[[Table], Score] | None) -> dict[str, Array]:
     table, progress = study.table, study.runner.progress
     if isinstance(score, str):
-        if table.categories and score != "basis":
-            columns = listing(table.names(list(table.categories)))
+        refused = {"linear": table.categories, "normal_scores": table.nominal}.get(score)
+        if refused:
+            columns = listing(table.names(sorted(refused)))
             raise InputError(f"The score {score!r} takes numbers, not {columns}; 'basis' does.")
         score = SCORES[score]
     order = np.argsort(study.ranks)

@@ -11,9 +11,11 @@ import attrs
 import numpy as np
 
 from andrey_core.citest.callables import CallableTest, TestFunction
+from andrey_core.citest.corrected import CorrectedDeletion
 from andrey_core.citest.findings import Finding, refuse_copies, screen
 from andrey_core.citest.making import make_test
 from andrey_core.citest.protocol import CITest
+from andrey_core.citest.testwise import TestwiseDeletion
 from andrey_core.errors import DataWarning, InputError, listing
 from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.ledger import Ledger
@@ -48,6 +50,8 @@ def open_study(
     jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
     with thread_limit(threads := jobs or usable_threads()):
         test = _build_test(data, indep_test, options)
+        if isinstance(test, TestwiseDeletion):
+            test = CorrectedDeletion(test, options.alpha)
         table, extra = test.table, extra or {}
         small = test.cheap and table.values.size < _TOO_SMALL_FOR_BLAS_THREADS
         with nullcontext() if small else serial_blas:
@@ -58,7 +62,7 @@ def open_study(
             findings = _check(test, options.alpha, extra.get("context"))
             for finding in findings:
                 warnings.warn(finding.message, DataWarning, stacklevel=4)
-            runner = Runner(test, Progress(options.progress), partial(_workers, options.client))
+            runner = Runner(test, Progress(options.progress), _workers(options.client, test))
             try:
                 if options.checkpoint is not None:
                     runner.ledger = _ledger(options.checkpoint, test, options.seed, made())
@@ -95,7 +99,7 @@ def _check(test: CITest, alpha: float, context: Label | None) -> tuple[Finding, 
     if test.table.n_rows < test.rows_needed(0):
         raise nothing_to_test(test)
     refuse_copies(test)
-    return screen(test, context)
+    return screen(test, context) + (test.findings() if isinstance(test, CorrectedDeletion) else ())
 
 
 def _workers(client: Any, test: CITest) -> Workers:
@@ -150,7 +154,7 @@ def _require_same_data(table: Table, test: CITest) -> None:
         )
     if test.reads_table and table is not own:
         values = table.values[[table.position(label) for label in own.labels]]
-        if not np.array_equal(values, own.values, equal_nan=True):
+        if table.n_rows != own.n_rows or not np.array_equal(values, own.values, equal_nan=True):
             raise InputError("The test was built over other data than the search was given.")
 
 

@@ -1,6 +1,7 @@
 """The ten orientation rules of Zhang (2008), for graphs with hidden causes and selection.
 
-Each rule looks at the circle at b on the edge between a and b, and yields what it claims.
+`Marks` itself follows up every arrowhead by R1 and R2. Each rule here looks at the circle at b on
+the edge between a and b, and yields what it claims.
 `*` stands for any mark. Where the paper asks for an uncovered path, a walk serves: the same
 argument carries an arrowhead along it, and it is found in polynomial time.
 """
@@ -17,22 +18,8 @@ Judge = Callable[[Sequence[Triple]], Sequence[float]]
 """Says of each `(a, b, c)` whether b is left out of what separates a and c (above 0), or in."""
 
 
-def no_new_collider(g: Marks, a: int, b: int) -> Claims:
-    """R1: `c *-> b o-* a`, with c and a not adjacent, gives `b --> a`."""
-    for c in g.links[b]:
-        if g.at[c][b] == ARROW and g.passes(c, b, a):
-            yield Claim(g.directed(b, a), Reason("fci1", (c, b, a)))
-
-
-def no_cycle(g: Marks, a: int, b: int) -> Claims:
-    """R2: `a --> c *-> b` or `a *-> c --> b` gives `a *-> b`."""
-    for c in g.links[a] & g.links[b]:
-        if g.at[a][c] == g.at[c][b] == ARROW and TAIL in (g.at[c][a], g.at[b][c]):
-            yield Claim(g.into(a, b), Reason("fci2", (a, c, b)))
-
-
-def two_parents(g: Marks, a: int, b: int) -> Claims:
-    """R3: `c *-> b <-* d` and `c *-o a o-* d`, with c and d not adjacent, gives `a *-> b`."""
+def rule_3(g: Marks, a: int, b: int) -> Claims:
+    """`c *-> b <-* d` and `c *-o a o-* d`, with c and d not adjacent, gives `a *-> b`."""
     around = [c for c in g.links[a] & g.links[b] if g.at[c][b] == ARROW]
     for c, d in combinations(around, 2):
         if g.passes(c, a, d):
@@ -58,8 +45,8 @@ def discriminating_paths(g: Marks, a: int, b: int) -> Iterator[tuple[int, int]]:
                     stack.append(far)
 
 
-def discriminated(g: Marks, circles: Sequence[tuple[int, int]], judge: Judge) -> Claims:
-    """R4: on a discriminating path, `b --> a` if b separates its ends, else `last <-> b <-> a`."""
+def rule_4(g: Marks, circles: Sequence[tuple[int, int]], judge: Judge) -> Claims:
+    """On a discriminating path, `b --> a` if b separates its ends, else `last <-> b <-> a`."""
     paths = sorted((*ends, b, a) for a, b in circles for ends in discriminating_paths(g, a, b))
     for path, verdict in zip(paths, judge([(far, b, a) for far, _, b, a in paths])):
         _, last, b, a = path
@@ -69,42 +56,42 @@ def discriminated(g: Marks, circles: Sequence[tuple[int, int]], judge: Judge) ->
             yield Claim(g.into(a, b) + g.into(b, a) + g.into(last, b), Reason("fci4", path))
 
 
-def circle_cycle(g: Marks, a: int, b: int) -> Claims:
-    """R5: an uncovered cycle of `o-o` edges through `a o-o b` gives `a --- b`."""
+def rule_5(g: Marks, a: int, b: int) -> Claims:
+    """An uncovered cycle of `o-o` edges through `a o-o b` gives `a --- b`."""
     if g.at[b][a] == CIRCLE and (a, b) in _walk(g, a, b, _is_circles):
         yield Claim(((a, b, TAIL), (b, a, TAIL)), Reason("fci5", (a, b)))
 
 
-def after_undirected(g: Marks, a: int, b: int) -> Claims:
-    """R6: `c --- b o-* a` gives `b --* a`."""
+def rule_6(g: Marks, a: int, b: int) -> Claims:
+    """`c --- b o-* a` gives `b --* a`."""
     for c in g.links[b]:
         if g.at[c][b] == g.at[b][c] == TAIL:
             yield Claim(((a, b, TAIL),), Reason("fci6", (c, b, a)))
 
 
-def after_tail(g: Marks, a: int, b: int) -> Claims:
-    """R7: `c --o b o-* a`, with c and a not adjacent, gives `b --* a`."""
+def rule_7(g: Marks, a: int, b: int) -> Claims:
+    """`c --o b o-* a`, with c and a not adjacent, gives `b --* a`."""
     for c in g.links[b]:
         if g.at[b][c] == TAIL and g.at[c][b] == CIRCLE and g.passes(c, b, a):
             yield Claim(((a, b, TAIL),), Reason("fci7", (c, b, a)))
 
 
-def through_child(g: Marks, a: int, b: int) -> Claims:
-    """R8: `b --> c --> a` or `b --o c --> a` turns `b o-> a` into `b --> a`."""
+def rule_8(g: Marks, a: int, b: int) -> Claims:
+    """`b --> c --> a` or `b --o c --> a` turns `b o-> a` into `b --> a`."""
     if g.at[b][a] == ARROW:
         for c in g.links[a] & g.links[b]:
             if g.at[c][b] == TAIL and g.at[b][c] != TAIL and a in g.children[c]:
                 yield Claim(g.directed(b, a), Reason("fci8", (b, c, a)))
 
 
-def around_the_side(g: Marks, a: int, b: int) -> Claims:
-    """R9: an uncovered, potentially directed path from b round to a turns `b o-> a` into `-->`."""
+def rule_9(g: Marks, a: int, b: int) -> Claims:
+    """An uncovered, potentially directed path from b round to a turns `b o-> a` into `-->`."""
     if g.at[b][a] == ARROW and any(end == a for _, end in _walk(g, a, b, _may_lead)):
         yield Claim(g.directed(b, a), Reason("fci9", (b, a)))
 
 
-def to_both_parents(g: Marks, a: int, b: int) -> Claims:
-    """R10: such paths from b to two parents of a, starting apart, turn `b o-> a` into `-->`."""
+def rule_10(g: Marks, a: int, b: int) -> Claims:
+    """Such paths from b to two parents of a, starting apart, turn `b o-> a` into `-->`."""
     parents = {c for c in g.links[a] if a in g.children[c]}
     if g.at[b][a] != ARROW or len(parents) < 2:
         return
@@ -147,12 +134,10 @@ def _each(
 
 
 def apply_pag_rules(g: Marks, judge: Judge) -> None:
-    """Apply each rule to all circles at once, and start again from R1 after any change."""
-    local = [partial(_each, rule, g) for rule in (no_cycle, no_new_collider, two_parents)]
-    tails = (circle_cycle, after_undirected, after_tail, through_child, around_the_side)
+    """Apply each rule to all circles at once, and start again from R3 after any change."""
     distant: list[Callable[[Sequence[tuple[int, int]]], Claims]] = [
-        lambda circles: discriminated(g, circles, judge),
-        *(partial(_each, rule, g) for rule in (*tails, to_both_parents)),
+        lambda circles: rule_4(g, circles, judge),
+        *(partial(_each, rule, g) for rule in (rule_5, rule_6, rule_7, rule_8, rule_9, rule_10)),
     ]
 
     def circles_at(nodes: set[int] | range) -> list[tuple[int, int]]:
@@ -162,8 +147,7 @@ def apply_pag_rules(g: Marks, judge: Judge) -> None:
         while g.changed:
             near = g.changed.union(*(g.links[node] for node in g.changed))
             g.changed = set()
-            for rule in local:
-                g.apply(list(rule(circles_at(near))))
+            g.apply(_each(rule_3, g, circles_at(near)))
         circles = circles_at(range(len(g.at)))
-        if not any(g.apply(list(rule(circles))) for rule in distant):
+        if not any(g.apply(rule(circles)) for rule in distant):
             return

@@ -4,6 +4,8 @@ from typing import Any, Unpack
 
 from andrey_core.result.result import Result
 from andrey_core.search.colliders import judge_triples, orient_colliders
+from andrey_core.search.consistency import make_consistent
+from andrey_core.search.extension import make_extendable
 from andrey_core.search.marks import Marks
 from andrey_core.search.meek import apply_meek_rules
 from andrey_core.search.opening import IndepTest, open_study
@@ -26,9 +28,11 @@ def pc(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]
 
 def find_cpdag(study: Study) -> Marks:
     """The skeleton, then knowledge, colliders and Meek's rules."""
-    edges = find_skeleton(study)
+    edges = make_consistent(study, find_skeleton(study))
     marks = known_marks(study, edges, hidden_causes=False)
     triples = marks.unshielded_triples()
-    orient_colliders(study, marks, triples, judge_triples(study, edges, triples))
+    strength = judge_triples(study, edges, triples)
+    orient_colliders(study, marks, triples, strength)
+    make_extendable(marks, dict(zip(triples, strength.tolist())))
     apply_meek_rules(marks)
     return marks

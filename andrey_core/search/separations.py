@@ -15,22 +15,18 @@ class Separations:
     def __init__(self, count: int, size: int, alpha: float, wanted: Bools | None) -> None:
         self._alpha = alpha
         self.wanted = filled(count, True, bool) if wanted is None else wanted.copy()
-        self.state: dict[str, Array] = {
-            "p": filled(count, -1.0),
-            "sets": np.empty((count, size), np.int32),
-            "bound": np.zeros(count, bool),
-            # Each row is a pair's number, a status, and the conditions.
-            "untestable": np.empty((0, size + 2), np.int32),
-        }
+        self.p, self.bound = np.full(count, -1.0), np.zeros(count, bool)
+        self.sets = np.empty((count, size), np.int32)
+        self.untestable = np.empty((0, size + 2), np.int32)
+        """Each row is a pair's number, a status, and the conditions."""
 
     def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
-        state, status = self.state, answers.status
-        found = (self.wanted, state["p"], state["sets"], state["bound"])
+        status = answers.status
         chunk = queries.sets, queries.starts, pair_ids, answers.p, status
-        if keep_best(chunk, self._alpha, found):
+        if keep_best(chunk, self._alpha, (self.wanted, self.p, self.sets, self.bound)):
             at = status > Status.BOUND
             rows = np.column_stack((pair_ids[at], status[at], queries.columns()[at, 2:]))
-            state["untestable"] = np.vstack((state["untestable"], rows))
+            self.untestable = np.vstack((self.untestable, rows))
 
     def note(self) -> str:
         return f"{np.count_nonzero(self.wanted):,} edges left"

@@ -46,7 +46,7 @@ def _seek(
 ) -> dict[str, Array]:
     study.runner.progress.start(title, 2 * len(edges))
     family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
-    subsets = binom(f.pool_sizes()[family] - 1, size)
+    subsets = binom(np.maximum(f.pool_sizes()[family] - 1, 0), size)
     at_hub = np.isin(f.anchors[family], hubs)
     settled = np.bincount(f.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
     p, sets = np.full(len(edges), -1.0), np.zeros((len(edges), size), np.int32)

@@ -10,10 +10,11 @@ from andrey_core.arrays import Bools, Ints, filled
 from andrey_core.errors import BudgetError
 from andrey_core.execution.families import Families
 from andrey_core.execution.subsets import Skips
-from andrey_core.result.evidence import Outcome
+from andrey_core.result.evidence import Outcome, pair_index
 from andrey_core.search.separations import Separations
 from andrey_core.search.shortcut import settle
 from andrey_core.search.study import Study
+from andrey_core.search.totals import block_determined
 
 EDGE_BUDGET = 1 << 20
 """The most conditioning sets that one end of an edge may supply."""
@@ -28,6 +29,7 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
     Edges that were untestable with no conditions are not among them; the evidence has them.
     """
     edges, required = _marginal(study)
+    block_determined(study, edges)
     if start is not None:
         kept = start[edges[:, 0], edges[:, 1]]
         study.evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
@@ -41,8 +43,8 @@ def _from_depth(study: Study, edges: Ints, required: Ints, depth: int) -> Ints:
     while len(edges) and study.allows(depth):
         # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
         pools = np.vstack((edges, sources)) if len(sources) else edges
-        families = Families.between(edges, pools, study.ranks)
-        if families.pool_starts[1] <= depth:  # The busiest column comes first.
+        families = Families.between(edges, pools, study.ranks, study.context)
+        if families.widest <= depth:
             break
         edges = edges.compress(_deepen(study, edges, pools, families, depth, budget), axis=0)
         depth += 1
@@ -74,8 +76,8 @@ def _deepen(
 ) -> Bools:
     """Which edges no `depth` neighbours of either end separate."""
     title, hubs = f"Depth {depth}", {}
-    if families.pool_starts[1] > _SURELY_WITHIN_BUDGET:
-        hubs = budget.exceeded(np.bincount(pools.ravel(), minlength=len(study.ranks)) - 1, depth)
+    if families.widest > _SURELY_WITHIN_BUDGET:
+        hubs = budget.exceeded(families.pool_sizes()[np.argsort(families.anchors)] - 1, depth)
     shortcut = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
     rest = edges if shortcut is None else edges[~shortcut[0]]
     budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
@@ -83,10 +85,8 @@ def _deepen(
         return separate(study, title, edges, families, depth)
     settled, gone = shortcut
     if len(rest):
-        families = Families.between(rest, pools, study.ranks)
+        families = Families.between(rest, pools, study.ranks, study.context)
         gone[~settled] = ~separate(study, title, rest, families, depth)
-    else:
-        study.runner.pass_stages(1)
     return ~gone
 
 
@@ -99,14 +99,37 @@ def separate(
     wanted: Bools | None = None,
 ) -> Bools:
     """Seek a separating set of `size` for each wanted pair. Returns which are still joined."""
+    tally = seek_sets(study, title, pairs, families, size, wanted)
+    study.evidence.record(pairs, tally.p, tally.sets, tally.bound, tally.wanted)
+    study.evidence.record_untestable(pairs, tally.untestable)
+    return tally.wanted
+
+
+def seek_sets(
+    study: Study, title: str, pairs: Ints, families: Families, size: int, wanted: Bools | None
+) -> Separations:
+    """The answers of `separate`, not yet recorded."""
     tally = Separations(len(pairs), size, study.options.alpha, wanted)
     if len(pairs):
         skips = Skips(tally.wanted, study.constraints.tiers, *study.evidence.blocked(pairs))
         study.runner.sweep(title, families, size, skips, tally, study.options.alpha)
-        state = tally.state
-        study.evidence.record(pairs, state["p"], state["sets"], state["bound"], tally.wanted)
-        study.evidence.record_untestable(pairs, state["untestable"])
-    return tally.wanted
+    return tally
+
+
+def separate_untested(study: Study, pairs: Ints, families: Families) -> None:
+    """Find separating sets for pairs that knowledge or a score left out without a test."""
+    evidence, indices = study.evidence, pair_index(pairs)
+    wanted = (evidence.outcome[indices] >= Outcome.EXCLUDED) & ~evidence.separated[indices]
+    budget = Budget(study)
+    for size in itertools.count():
+        if not wanted.any() or not study.allows(size):
+            return
+        asking = np.isin(families.anchors, pairs[wanted])
+        pool_sizes = np.where(asking, families.pool_sizes(), 0)
+        if pool_sizes.max() < size:
+            return
+        budget.check(pool_sizes, size, families.anchors)
+        wanted = separate(study, f"Excluded pairs, depth {size}", pairs, families, size, wanted)
 
 
 class Budget:

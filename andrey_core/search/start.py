@@ -15,7 +15,7 @@ def known_marks(study: Study, edges: Ints, *, hidden_causes: bool) -> Marks:
     tested, idle = study.split(edges)
     if evidence.untestable:
         idle = np.vstack((idle, evidence.pairs_with(Outcome.UNTESTABLE)))
-    marks = Marks(len(study.ranks), tested, idle, hidden_causes=hidden_causes)
+    marks = Marks(study.ranks, tested, idle, hidden_causes=hidden_causes)
     if not known.any:
         return marks
     both_ways = np.vstack((tested, idle))
@@ -26,8 +26,7 @@ def known_marks(study: Study, edges: Ints, *, hidden_causes: bool) -> Marks:
     forced = both_ways[known.forbidden[heads, tails]]
     p = np.abs(evidence.p[pair_index(forced)]).round(9)
     for a, b in forced[np.lexsort((*study.ranks[forced].T, p))].tolist():
-        marks.apply([Claim(marks.into(a, b), Reason("forbidden", (b, a)))])
-        if (a, b) not in marks.reasons:
+        if not marks.take(Claim(marks.into(a, b), Reason("forbidden", (b, a)))):
             # One direction is forbidden and the other closes a cycle of better-supported edges.
             marks.remove(a, b)
             evidence.set_outcome(np.array([[a, b]]), Outcome.EXCLUDED)

@@ -11,11 +11,12 @@ from andrey_core.citest.protocol import CITest
 from andrey_core.errors import UntestableError
 from andrey_core.execution.runner import Runner
 from andrey_core.result.evidence import Evidence
+from andrey_core.result.reasons import Conflict
 from andrey_core.result.result import Provenance, Result
 from andrey_core.search.knowledge import Constraints
 from andrey_core.search.marks import Marks
 from andrey_core.search.options import Options
-from andrey_core.table import Table
+from andrey_core.table import Label, Table, label_key
 
 
 class Study(NamedTuple):
@@ -32,6 +33,13 @@ class Study(NamedTuple):
     """The columns that never vary."""
     provenance: Callable[[], Provenance]
     findings: tuple[Finding, ...]
+    context: int | None = None
+    """A column with no parents, so that the other end's neighbours are enough to separate it."""
+
+    def allowing_selection(self) -> "Study":
+        """This study, with any column as a condition: a later one may bear on selection."""
+        tiers = np.full_like(self.constraints.tiers, -1)
+        return self._replace(constraints=self.constraints._replace(tiers=tiers))
 
     def varying(self, edges: Ints) -> Ints:
         """The edges between columns that vary."""
@@ -53,15 +61,22 @@ class Study(NamedTuple):
         self.evidence.close(self.test)
         if self.evidence.nothing_testable():
             raise nothing_to_test(self.test)
+        overruled = [
+            Conflict("separation", self._sorted(nodes[:2]) + self._sorted(nodes[2:]), cause)
+            for nodes, cause in self.evidence.overruled
+        ]
         return Result(
             marks.graph(self.table.labels),
             self.provenance(),
             self.evidence,
             marks.reasons,
-            marks.conflicts(self.table.labels),
+            (*overruled, *marks.conflicts(self.table.labels)),
             self.findings,
             self.table.names(changing),
         )
+
+    def _sorted(self, columns: tuple[int, ...]) -> tuple[Label, ...]:
+        return tuple(sorted(self.table.names(columns), key=label_key))
 
 
 def nothing_to_test(test: CITest) -> UntestableError:

@@ -31,21 +31,21 @@ class Votes:
         self.pairs = pairs[: _group(self._nodes, self._by_pair, pairs, self._starts, scratch)]
         """The triples' distinct pairs of ends, in the order of the evidence."""
         # [triple, without or with, figure]
-        self.state: dict[str, Array] = {"votes": np.zeros((count, 2, 4))}
+        self._votes = np.zeros((count, 2, 4))
 
     def add(self, queries: Queries, pair_ids: Ints, answers: Answers) -> None:
         vote((queries.sets, queries.starts, pair_ids, answers.p, answers.status), *self.ballot())
 
     def ballot(self) -> tuple[float, tuple[Array, ...]]:
         """The arguments of `vote` after the chunk."""
-        return self._alpha, (self._starts, self._by_pair, self._nodes, self.state["votes"])
+        return self._alpha, (self._starts, self._by_pair, self._nodes, self._votes)
 
     def note(self) -> str:
         return f"{len(self._nodes):,} triples"
 
     def verdicts(self, rule: str) -> Floats:
         """For each triple: above 0 if its middle is a collider, below if not, else 0."""
-        votes, verdicts = self.state["votes"], np.empty(len(self._nodes))
+        votes, verdicts = self._votes, np.empty(len(self._nodes))
         if rule in BY_MARGIN:
             _margins(votes, rule == "mean_p", verdicts)
             return verdicts
@@ -53,7 +53,7 @@ class Votes:
         sign = np.sign(without - within)
         if rule == "conservative":
             sign[(without > 0) & (within > 0)] = 0
-        return sign * np.where(sign > 0, votes[:, 0, _BEST], 1)
+        return sign * np.where(sign > 0, votes[:, 0, _BEST], votes[:, 1, _BEST])
 
 
 # Two counting sorts of the triples: by their lower end, and then by their higher one.

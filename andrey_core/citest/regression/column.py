@@ -42,7 +42,9 @@ class Column:
         firsts = np.concatenate(([0], ends[:-1]))
         counts = ends - firsts
         self.n_values, most = len(firsts), int(counts.max())
-        self.categorical = position in table.categories and self.n_values > 2
+        # Splines could not fit each of many levels, whatever their order.
+        coded = table.categories if self.n_values > MOST_SPLINES else table.unordered
+        self.categorical = position in coded and self.n_values > 2
         self.dominated = self.categorical or most > max(_DOMINANT * rows, 2)
         """Whether it has few values or one common one."""
         self.rare = rows - most < _FEW_EVENTS

@@ -143,7 +143,9 @@ def recorded(network):
 
 def test_alarm_has_the_recorded_adjacencies():
     _, found, expected = recorded("alarm")
-    assert found == expected
+    # Plain PC loses this true edge to a circle of separations.
+    assert found == expected | {(16, 30)}
+    assert "X17 --> X31" in shared("peer-outputs/alarm/alarm.graph.txt").read_text()
 
 
 def test_asia_also_keeps_the_two_true_edges_of_its_determined_column():

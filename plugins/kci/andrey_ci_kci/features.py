@@ -100,7 +100,7 @@ class Features:
 
     def _points(self, column: int) -> Floats:
         """`[coordinate, row]` in units of the width. Categories are the corners of a simplex."""
-        if column not in self._table.categories:
+        if column not in self._table.unordered:
             return self._values[column : column + 1] / self._width
         levels = np.arange(len(self._table.categories[column]))
         return (self._table.values[column] == levels[:, None]) * (math.sqrt(2) / self._width)

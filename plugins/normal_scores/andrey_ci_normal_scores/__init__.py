@@ -1,7 +1,6 @@
 """Fisher-Z on normal scores: a rank test for monotone effects."""
 
 from andrey_core import PartialCorrelationTest, Registration, Table, hookimpl
-from andrey_core.citest.kinds import check_columns
 
 __all__ = ["NormalScores"]
 
@@ -17,9 +16,6 @@ class NormalScores(PartialCorrelationTest):
     name = "normal_scores"
     detects = ("linear", "monotone")
     rank_based = True
-
-    def check_table(self) -> None:
-        check_columns(self.table, self.name, self.kinds, ranked=self.rank_based)
 
     def transform(self, table: Table) -> Table:
         return table.scored

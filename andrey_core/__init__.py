@@ -1,15 +1,15 @@
 """Causal discovery with pluggable conditional-independence tests."""
 
-from andrey_core.cache import ByteCache
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.fisherz import FisherZ
+from andrey_core.citest.fisherz.partial_correlation import PartialCorrelationTest
 from andrey_core.citest.making import make_test
-from andrey_core.citest.partial_correlation import PartialCorrelationTest
-from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
-from andrey_core.citest.regression import RegressionStage
-from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
 from andrey_core.citest.statistic import Comparer, StatisticTest
-from andrey_core.covariance import Covariance
+from andrey_core.data.cache import ByteCache
+from andrey_core.data.canonical import tie_ranks
+from andrey_core.data.covariance import Covariance
+from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import (
     AndreyError,
     BudgetError,
@@ -21,20 +21,20 @@ from andrey_core.errors import (
     UntestableError,
 )
 from andrey_core.graph.graph import Graph
+from andrey_core.graph.knowledge import Knowledge
 from andrey_core.hookspecs import Registration, hookimpl
 from andrey_core.jit import kernel, summing_kernel
 from andrey_core.registry import available_tests
+from andrey_core.regression import RegressionStage
 from andrey_core.result.result import Result
 from andrey_core.result.stability import Stability
 from andrey_core.result.storage import load
-from andrey_core.result.subsampling import stability
+from andrey_core.scores.bic import BasisBIC, LinearBIC, Score
 from andrey_core.search.cdnod import cdnod
 from andrey_core.search.fci import fci
 from andrey_core.search.gfci import gfci
-from andrey_core.search.knowledge import Knowledge
 from andrey_core.search.pc import pc
-from andrey_core.seeding import tie_ranks
-from andrey_core.table import Label, Table, as_table
+from andrey_core.search.subsampling import stability
 
 __all__ = [
     "AndreyError",

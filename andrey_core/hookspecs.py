@@ -6,7 +6,7 @@ import attrs
 import pluggy
 
 if TYPE_CHECKING:
-    from andrey_core.citest.protocol import CITest
+    from andrey_core.citest.contract import CITest
 
 GROUP = "andrey_ci"
 PROTOCOL = 1

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import andrey_core as ac
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 from andrey_core.testing.simulate import DEPENDENCES, FAMILIES, simulate_query
 from andrey_core.threads import serial_blas, thread_limit
 

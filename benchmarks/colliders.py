@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 import andrey_core as ac
-from andrey_core.arrays import Floats
-from andrey_core.search.options import COLLIDER_RULES
+from andrey_core.data.arrays import Floats
+from andrey_core.search.study.options import COLLIDER_RULES
 from andrey_core.testing.simulate import simulate_graph
 
 CASES: list[tuple[str, str, Callable[[Floats], Floats], int, int, float]] = [

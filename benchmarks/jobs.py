@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 from andrey_core.testing.simulate import simulate_graph, simulate_query
 
 Rng = np.random.Generator

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 import andrey_core as ac
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 from andrey_core.testing.simulate import simulate_graph, simulate_query
 
 TESTS = ("fisherz", "normal_scores")

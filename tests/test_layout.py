@@ -8,7 +8,8 @@ ROOT = Path(__file__).parents[1]
 CORE = sorted((ROOT / "andrey_core").rglob("*.py"))
 OUTSIDE = [*ROOT.glob("plugins/*/andrey_ci_*/**/*.py"), *ROOT.glob("workbench/andrey_ci_*/**/*.py")]
 # Each may import those before it. A search makes a result, so it comes after it.
-LAYERS = ["", "citest", "execution", "graph", "result", "search", "testing"]
+LAYERS = ["", "data", "graph", "scores", "citest", "regression", "execution", "result", "search"]
+LAYERS += ["testing"]
 
 
 def imports(path):

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Given
-from andrey_core.table import Label
+from andrey_core.data.table import Label
 
 TestFunction = Callable[[Label, Label, tuple[Label, ...]], float]
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from andrey_core.data.table import Table
 from andrey_core.errors import InputError, listing
 from andrey_core.registry import available_tests, find_test
-from andrey_core.table import Table
 
 MAX_CODES = 50
 

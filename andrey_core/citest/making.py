@@ -4,12 +4,12 @@ from typing import Any
 
 import attrs
 
-from andrey_core.citest.protocol import CITest
-from andrey_core.citest.testwise import TestwiseDeletion
+from andrey_core.citest.contract import CITest
+from andrey_core.citest.deletion.testwise import TestwiseDeletion
+from andrey_core.data.table import Table, as_table
 from andrey_core.errors import require_choice, require_known
 from andrey_core.registry import find_test, option_defaults
 from andrey_core.seeding import resolve_seed
-from andrey_core.table import Table, as_table
 
 MISSING = ("error", "testwise")
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.making import Recipe
-from andrey_core.citest.protocol import CITest
+from andrey_core.data.table import Table
 from andrey_core.errors import InputError
-from andrey_core.table import Table
 
 _FAR = 1e4
 """In typical deviations from the median. A nearer row leaves the others over 1e-8 of the

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Floats, Ints, differences
+from andrey_core.data.arrays import Array, Bools, Floats, Ints, differences
 from andrey_core.jit import plain_kernel
 
 Given = tuple[int, ...]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import starmap
 from typing import Any
 
-from andrey_core.arrays import Ints
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.outliers import on_inliers
 from andrey_core.citest.overrides import passing_over
-from andrey_core.citest.protocol import CITest
 from andrey_core.citest.queries import Answers, Given, Status
+from andrey_core.data.arrays import Ints
 from andrey_core.threads import stop_if_interrupted
 
 Comparison = tuple[float, float] | Status

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Array
+from andrey_core.data.arrays import Array
 from andrey_core.errors import CheckpointError
 
 FORMAT = 3

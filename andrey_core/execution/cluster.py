@@ -18,7 +18,7 @@ import cloudpickle
 import dask
 from distributed import Client, KilledWorker
 
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Queries
 from andrey_core.errors import AndreyError, InputError, PluginError
 from andrey_core.execution.workers import Timed, timed

@@ -13,8 +13,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from andrey_core.citest.protocol import CITest
-from andrey_core.table import Table
+from andrey_core.citest.contract import CITest
+from andrey_core.data.table import Table
 
 _CORE = __name__.partition(".")[0]
 _SOURCE = (".py", ".cu", ".so", ".pyd")

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Answers, Queries, Status, will_do
+from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.fingerprint import code_digest, digest, fingerprint
 

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Ints
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Answers, Queries
-from andrey_core.execution.families import Families
+from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.execution.ledger import Ledger
 from andrey_core.execution.progress import Progress
-from andrey_core.execution.subsets import DONE, PASSED, Skips, first_cursor, next_chunk
 from andrey_core.execution.workers import Timed, Workers, timed
+from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.subsets import DONE, PASSED, Skips, first_cursor, next_chunk
 
 _MOST_QUERIES = 1 << 16
 _FIRST_CHEAP_CHUNK = 1 << 13

@@ -4,7 +4,7 @@ import time
 from concurrent.futures import Future
 from typing import Protocol
 
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Answers, Queries
 from andrey_core.threads import submit, usable_threads
 

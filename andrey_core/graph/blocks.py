@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Ints
+from andrey_core.data.arrays import Bools, Ints
 
 
 class BlockTree:

@@ -4,9 +4,9 @@ import math
 
 import attrs
 
+from andrey_core.data.table import Label
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.graph import ARROW, MARKS, Edge, Graph
-from andrey_core.table import Label
 
 
 @attrs.frozen

@@ -6,11 +6,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Ints
+from andrey_core.data.arrays import Array, Bools, Ints
+from andrey_core.data.table import Label, label_key
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.equivalence import complete, extend
 from andrey_core.graph.graph import MARKS, Edge, Graph
-from andrey_core.table import Label, label_key
 
 
 @attrs.frozen(eq=False)

@@ -5,7 +5,7 @@ Graphs here are boolean matrices: `m[a, b]` alone is `a --> b`, and with `m[b, a
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Ints
+from andrey_core.data.arrays import Bools, Ints
 from andrey_core.jit import kernel, summing_kernel
 
 

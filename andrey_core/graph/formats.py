@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from numbers import Real
 from urllib.parse import quote
 
+from andrey_core.data.table import Label
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
-from andrey_core.table import Label
 
 MARK_NAMES = {TAIL: "tail", ARROW: "arrow", CIRCLE: "circle"}
 DOT_ENDS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}

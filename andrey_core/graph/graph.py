@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
+from andrey_core.data.table import Label, label_key
 from andrey_core.errors import InputError, listing
-from andrey_core.table import Label, label_key
 
 if TYPE_CHECKING:
     from andrey_core.graph.comparison import Comparison

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from urllib.parse import unquote
 
+from andrey_core.data.table import Label
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.formats import MARK_NAMES, unguarded
 from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Edge, Graph, edge_text
-from andrey_core.table import Label
 
 _ENDS = [("source", "target"), ("from", "to"), ("cause", "effect"), ("parent", "child")]
 _BRACKETED = re.compile(r"\(.+\)|\[.+\]")

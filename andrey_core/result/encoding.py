@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Array
+from andrey_core.data.arrays import Array
 from andrey_core.errors import InputError
 
 _DECODERS: dict[str, Callable[[Any], Any]] = {

@@ -5,9 +5,9 @@ from enum import IntEnum
 import attrs
 import numpy as np
 
-from andrey_core.arrays import Array, Bools, Floats, Ints, filled
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Given, Queries
+from andrey_core.data.arrays import Array, Bools, Floats, Ints, filled
 from andrey_core.jit import inline_kernel, plain_kernel
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from andrey_core.data.table import Label
 from andrey_core.graph.formats import MARK_NAMES
 from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
 from andrey_core.result.evidence import Outcome, index_of
 from andrey_core.result.result import Query, Result
 from andrey_core.result.wording import CLAIMS, RULES, SCORED_COLLIDER, rule_name
-from andrey_core.table import Label
 
 _MARK_WORDS = {TAIL: "tail", ARROW: "arrowhead", CIRCLE: "circle"}
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Ints
 from andrey_core.citest.queries import UNTESTABLE_BECAUSE
+from andrey_core.data.arrays import Ints
 from andrey_core.graph.graph import KINDS, Graph
 from andrey_core.result.evidence import Evidence, Outcome
 from andrey_core.result.result import Provenance, Result

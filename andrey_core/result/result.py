@@ -10,17 +10,17 @@ from typing import Any
 import attrs
 import numpy as np
 
-from andrey_core.citest.findings import Finding
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import UNTESTABLE_BECAUSE, Status
+from andrey_core.data.findings.screening import Finding
+from andrey_core.data.table import Label, label_key
 from andrey_core.errors import InputError
 from andrey_core.graph.graph import Edge, Graph
+from andrey_core.graph.reasons import Conflict, Reason
 from andrey_core.registry import distributions_of
 from andrey_core.result.evidence import Evidence, Outcome, index_of, pair_index
 from andrey_core.result.frames import data_frame
-from andrey_core.result.reasons import Conflict, Reason
 from andrey_core.result.stability import Stability
-from andrey_core.table import Label, label_key
 
 
 @attrs.frozen

@@ -6,10 +6,10 @@ from typing import Any
 
 import attrs
 
+from andrey_core.data.table import Label, label_key
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.graph import MARKS, Edge, edge_text
 from andrey_core.result.frames import data_frame
-from andrey_core.table import Label, label_key
 
 _WRITTEN = ("-->", "<--", "---", "<->", "o->", "<-o", "o-o", "--o", "o--")
 

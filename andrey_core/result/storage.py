@@ -10,9 +10,11 @@ from typing import Any
 import attrs
 import numpy as np
 
-from andrey_core.citest.findings import Finding
+from andrey_core.data.findings.screening import Finding
+from andrey_core.data.table import Label
 from andrey_core.errors import InputError
 from andrey_core.graph.graph import Graph
+from andrey_core.graph.reasons import Conflict, Reason
 from andrey_core.result.atomic import write_atomically
 from andrey_core.result.encoding import (
     decode,
@@ -24,10 +26,8 @@ from andrey_core.result.encoding import (
 )
 from andrey_core.result.evidence import Evidence
 from andrey_core.result.integrity import require_whole, typed
-from andrey_core.result.reasons import Conflict, Reason
 from andrey_core.result.result import Provenance, Result
 from andrey_core.result.stability import Stability
-from andrey_core.table import Label
 
 FORMAT, VERSION = "andrey-ci result", 1
 _BY_PAIR = {"outcome": "u1", "p": "<f8", "separated": "?", "size": "u1"}

@@ -4,18 +4,18 @@ from typing import Any, Unpack
 
 import attrs
 
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
+from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import InputError
+from andrey_core.graph.extension import make_extendable
+from andrey_core.graph.knowledge import Knowledge
+from andrey_core.graph.meek import apply_meek_rules
 from andrey_core.registry import available_tests, find_test
 from andrey_core.result.result import Result
-from andrey_core.search.extension import make_extendable
-from andrey_core.search.independent_change import orient_by_independent_change
-from andrey_core.search.knowledge import Knowledge
-from andrey_core.search.meek import apply_meek_rules
-from andrey_core.search.opening import IndepTest, open_study
-from andrey_core.search.options import Options, SearchOptions
+from andrey_core.search.independent_change.direction import orient_by_independent_change
 from andrey_core.search.pc import find_cpdag
-from andrey_core.table import Label, Table, as_table
+from andrey_core.search.study.opening import IndepTest, open_study
+from andrey_core.search.study.options import Options, SearchOptions
 
 
 def cdnod(

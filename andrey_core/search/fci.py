@@ -3,18 +3,18 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Unpack
 
-from andrey_core.arrays import Floats, Ints
+from andrey_core.data.arrays import Floats, Ints
+from andrey_core.graph.marks import Marks, Triple
+from andrey_core.graph.pag_rules import apply_pag_rules
 from andrey_core.result.result import Result
-from andrey_core.search.colliders import judge_triples, orient_colliders
-from andrey_core.search.consistency import make_consistent
-from andrey_core.search.distant import separate_distantly
-from andrey_core.search.marks import Marks, Triple
-from andrey_core.search.opening import IndepTest, open_study
-from andrey_core.search.options import Options, SearchOptions
-from andrey_core.search.pag_rules import apply_pag_rules
-from andrey_core.search.skeleton import find_skeleton
-from andrey_core.search.start import known_marks
-from andrey_core.search.study import Study
+from andrey_core.search.orientation.background import known_marks
+from andrey_core.search.orientation.colliders import judge_triples, orient_colliders
+from andrey_core.search.possible_dsep.removal import separate_distantly
+from andrey_core.search.skeleton.consistency import make_consistent
+from andrey_core.search.skeleton.depths import find_skeleton
+from andrey_core.search.study.opening import IndepTest, open_study
+from andrey_core.search.study.options import Options, SearchOptions
+from andrey_core.search.study.study import Study
 
 
 def fci(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]) -> Result:

@@ -9,12 +9,12 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from andrey_core.arrays import Bools, Floats, Ints
-from andrey_core.citest.scores import Score
+from andrey_core.data.arrays import Bools, Floats, Ints
+from andrey_core.data.table import Label
 from andrey_core.errors import BudgetError
 from andrey_core.graph.equivalence import complete, extend
-from andrey_core.search.knowledge import Constraints
-from andrey_core.table import Label
+from andrey_core.graph.knowledge import Constraints
+from andrey_core.scores.bic import Score
 
 _MOST_CLIQUES = 1 << 14
 _Move = tuple[float, int, int, int, int, int]

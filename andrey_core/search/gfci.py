@@ -6,23 +6,23 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from andrey_core.arrays import Array, Floats, Ints
 from andrey_core.citest.callables import CallableTest
-from andrey_core.citest.protocol import CITest
-from andrey_core.citest.scores import BasisBIC, LinearBIC, Score
+from andrey_core.citest.contract import CITest
+from andrey_core.data.arrays import Array, Floats, Ints
+from andrey_core.data.table import Table
 from andrey_core.errors import InputError, listing, require_choice
+from andrey_core.graph.marks import Triple
 from andrey_core.result.result import Result
-from andrey_core.search.colliders import judge_triples
-from andrey_core.search.consistency import make_consistent
-from andrey_core.search.distant import separate_distantly
+from andrey_core.scores.bic import BasisBIC, LinearBIC, Score
 from andrey_core.search.fci import orient_pag
 from andrey_core.search.ges import greedy_equivalence_search
-from andrey_core.search.marks import Triple
-from andrey_core.search.opening import IndepTest, open_study
-from andrey_core.search.options import Options, SearchOptions
-from andrey_core.search.skeleton import find_skeleton
-from andrey_core.search.study import Study
-from andrey_core.table import Table
+from andrey_core.search.orientation.colliders import judge_triples
+from andrey_core.search.possible_dsep.removal import separate_distantly
+from andrey_core.search.skeleton.consistency import make_consistent
+from andrey_core.search.skeleton.depths import find_skeleton
+from andrey_core.search.study.opening import IndepTest, open_study
+from andrey_core.search.study.options import Options, SearchOptions
+from andrey_core.search.study.study import Study
 
 SCORES: dict[str, Callable[[Table], Score]] = {
     "linear": LinearBIC,

@@ -2,17 +2,17 @@
 
 from typing import Any, Unpack
 
+from andrey_core.graph.extension import make_extendable
+from andrey_core.graph.marks import Marks
+from andrey_core.graph.meek import apply_meek_rules
 from andrey_core.result.result import Result
-from andrey_core.search.colliders import judge_triples, orient_colliders
-from andrey_core.search.consistency import make_consistent
-from andrey_core.search.extension import make_extendable
-from andrey_core.search.marks import Marks
-from andrey_core.search.meek import apply_meek_rules
-from andrey_core.search.opening import IndepTest, open_study
-from andrey_core.search.options import Options, SearchOptions
-from andrey_core.search.skeleton import find_skeleton
-from andrey_core.search.start import known_marks
-from andrey_core.search.study import Study
+from andrey_core.search.orientation.background import known_marks
+from andrey_core.search.orientation.colliders import judge_triples, orient_colliders
+from andrey_core.search.skeleton.consistency import make_consistent
+from andrey_core.search.skeleton.depths import find_skeleton
+from andrey_core.search.study.opening import IndepTest, open_study
+from andrey_core.search.study.options import Options, SearchOptions
+from andrey_core.search.study.study import Study
 
 
 def pc(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]) -> Result:

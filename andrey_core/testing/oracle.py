@@ -5,12 +5,12 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from andrey_core.arrays import Ints
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Answers, Given
+from andrey_core.data.arrays import Ints
+from andrey_core.data.table import Label, Table
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.separation import d_connected
-from andrey_core.table import Label, Table
 
 
 class Oracle(CITest):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtr, ndtri
 
-from andrey_core.arrays import Array, Floats
+from andrey_core.data.arrays import Array, Floats
 from andrey_core.errors import require_choice
 
 Rng = np.random.Generator

@@ -9,7 +9,8 @@ import numpy as np
 from andrey_ci_workbench.estimating import estimate_seconds
 from andrey_ci_workbench.recommending import recommend
 from andrey_core import Label, as_table, available_tests
-from andrey_core.citest.findings import Finding, copied_columns, is_monotone, screen_table
+from andrey_core.citest.screening import is_monotone
+from andrey_core.data.findings.screening import Finding, copied_columns, screen_table
 from andrey_core.registry import find_test
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.special import ndtri
 
 from andrey_core import Table
-from andrey_core.arrays import Bools, Ints
-from andrey_core.citest.symptoms import heavy_tails
+from andrey_core.data.arrays import Bools, Ints
+from andrey_core.data.findings.symptoms import heavy_tails
+from andrey_core.data.ordering import follows_order
 from andrey_core.errors import listing
-from andrey_core.ordering import follows_order
 
 _FEW_VALUES = 10
 _OUTVOTED = 3

@@ -15,7 +15,7 @@ from scipy import stats
 from shared_data import shared
 
 import andrey_core as ac
-from andrey_core.search.options import SearchOptions
+from andrey_core.search.study.options import SearchOptions
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 COMMAND = [sys.executable, "-m", "andrey_ci_workbench"]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.special import bdtrc
 
-from andrey_core.arrays import Array
+from andrey_core.data.arrays import Array
 from andrey_core.errors import UntestableError
 from andrey_core.testing.conformance.subject import ConformanceError, Subject
 from andrey_core.testing.simulate import Rng, simulate_query

@@ -4,9 +4,9 @@ import inspect
 
 import numpy as np
 
-from andrey_core.arrays import Floats
-from andrey_core.citest.protocol import CITest
+from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Answers, Queries, Status
+from andrey_core.data.arrays import Floats
 from andrey_core.errors import listing
 from andrey_core.testing.conformance.subject import (
     LABELS,

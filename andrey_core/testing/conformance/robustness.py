@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 from andrey_core.errors import InputError, PluginError
 from andrey_core.search.cdnod import cdnod
 from andrey_core.search.fci import fci
@@ -107,7 +107,7 @@ def degenerate_input(subject: Subject) -> None:
     if (p := _attempt(subject, case, [2 * x + 1, x + y, x])) is not None:
         raise ConformanceError(
             f"On {case} it returned {p:.3g}, which would remove an edge on no evidence. Raise "
-            "`UntestableError`; `andrey_core.citest.regression.is_linear_function` finds it."
+            "`UntestableError`; `andrey_core.regression.is_linear_function` finds it."
         )
     case = "y = 3x + 1e-12 noise"
     p = _attempt(subject, case, [x, 3 * x + 1e-12 * y])

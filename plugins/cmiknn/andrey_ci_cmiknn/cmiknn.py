@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from andrey_core import Answers, CITest, Given, InputError, RegressionStage, Status, Table
-from andrey_core.arrays import Ints
 from andrey_core.citest.outliers import on_inliers
+from andrey_core.data.arrays import Ints
+from andrey_core.data.canonical import rank_by, tie_ranks
 from andrey_core.errors import require_flag, require_int
-from andrey_core.seeding import rank_by, tie_ranks
 
 if TYPE_CHECKING:
     from andrey_ci_cmiknn.engine import Engine

@@ -6,7 +6,7 @@ import numpy as np
 
 from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
 from andrey_core import kernel
-from andrey_core.arrays import Array, Floats, Ints, aligned
+from andrey_core.data.arrays import Array, Floats, Ints, aligned
 from andrey_core.jit import inline_kernel, signed
 from andrey_core.simd import (
     convert,

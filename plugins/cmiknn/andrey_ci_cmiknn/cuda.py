@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
-from andrey_core.arrays import Floats, Ints
+from andrey_core.data.arrays import Floats, Ints
 from andrey_core.threads import spans, stop_if_interrupted
 
 THREADS = 128

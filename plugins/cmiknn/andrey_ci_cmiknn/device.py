@@ -10,8 +10,8 @@ from andrey_ci_cmiknn.cpu import Cpu
 from andrey_ci_cmiknn.cuda import Cuda
 from andrey_ci_cmiknn.layout import LANES
 from andrey_core import InputError, PluginError
-from andrey_core.arrays import Floats, Ints
-from andrey_core.backend import (
+from andrey_core.data.arrays import Floats, Ints
+from andrey_core.execution.backend import (
     cupy,
     is_out_of_memory,
     report_fallback,

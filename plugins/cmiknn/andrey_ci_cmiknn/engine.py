@@ -12,7 +12,7 @@ from andrey_ci_cmiknn.layout import LANES, UNIT, rank_type
 from andrey_ci_cmiknn.ranking import Ranking
 from andrey_ci_cmiknn.shuffles import draw_block, nearest_rows
 from andrey_core import Answers, ByteCache, Given, Status
-from andrey_core.arrays import Floats, Ints
+from andrey_core.data.arrays import Floats, Ints
 from andrey_core.threads import stop_if_interrupted, thread_map
 
 if TYPE_CHECKING:

@@ -8,10 +8,10 @@ import numpy as np
 
 from andrey_ci_cmiknn.layout import rank_type
 from andrey_core import ByteCache, CITest, Given, RegressionStage, Status, Table
-from andrey_core.arrays import Floats, Ints
 from andrey_core.citest.outliers import inliers
-from andrey_core.citest.regression import inner, is_linear_function, subtract
-from andrey_core.ranks import ranked, score_table
+from andrey_core.data.arrays import Floats, Ints
+from andrey_core.data.ranks import ranked, score_table
+from andrey_core.regression import inner, is_linear_function, subtract
 
 _CROWDED = 0.065
 """A basis with more functions than this share of the rows leaves residuals crowded together."""

@@ -14,8 +14,8 @@ from andrey_ci_cmiknn import cuda, device
 from andrey_ci_cmiknn.cpu import Cpu
 
 import andrey_core as ac
-from andrey_core import backend
-from andrey_core.backend import cupy
+from andrey_core.execution import backend
+from andrey_core.execution.backend import cupy
 
 
 def real_cupy():
@@ -140,7 +140,7 @@ def test_a_device_that_miscounts_is_not_used(xp, monkeypatch):
 
 
 def test_without_a_gpu_cuda_is_an_error_and_auto_uses_the_cpu(monkeypatch):
-    monkeypatch.setattr("andrey_core.backend._probe", lambda: (None, "no driver", False))
+    monkeypatch.setattr("andrey_core.execution.backend._probe", lambda: (None, "no driver", False))
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
     assert isinstance(device.choose_counter(10_000), Cpu)
     monkeypatch.setenv("ANDREY_BACKEND", "cuda")

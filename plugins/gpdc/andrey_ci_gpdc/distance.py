@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import chdtrc
 
 from andrey_core import kernel
-from andrey_core.arrays import Floats, Ints
-from andrey_core.ranks import ranked
+from andrey_core.data.arrays import Floats, Ints
+from andrey_core.data.ranks import ranked
 
 
 class Ranked:

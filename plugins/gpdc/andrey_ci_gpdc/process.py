@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from andrey_core import summing_kernel
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 from andrey_core.threads import stop_if_interrupted
 
 NOISE_RATIOS = np.geomspace(1e-6, 1e4, 81)

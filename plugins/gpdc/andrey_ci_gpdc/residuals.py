@@ -8,9 +8,9 @@ import numpy as np
 from andrey_ci_gpdc.distance import Ranked, distance_test
 from andrey_ci_gpdc.process import Process, kernel_factor
 from andrey_core import ByteCache, Given, RegressionStage, Status, Table
-from andrey_core.arrays import Floats
-from andrey_core.citest.regression import is_linear_function
-from andrey_core.ranks import score_table
+from andrey_core.data.arrays import Floats
+from andrey_core.data.ranks import score_table
+from andrey_core.regression import is_linear_function
 
 LENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
 """The kernel's length scales, in standard deviations times the root of the number of conditions."""

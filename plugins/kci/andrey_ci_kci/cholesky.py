@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from andrey_core import summing_kernel
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 
 
 def gaussian_factor(points: Floats, tolerance: float, max_rank: int) -> Floats:

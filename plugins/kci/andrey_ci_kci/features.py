@@ -7,9 +7,9 @@ import numpy as np
 from andrey_ci_kci.cholesky import gaussian_factor
 from andrey_ci_kci.null import Spectrum
 from andrey_core import ByteCache, Given, RegressionStage, Status, Table
-from andrey_core.arrays import Floats
-from andrey_core.citest.regression import is_linear_function
-from andrey_core.ranks import score_table
+from andrey_core.data.arrays import Floats
+from andrey_core.data.ranks import score_table
+from andrey_core.regression import is_linear_function
 
 _PUBLISHED_RIDGE = 1e-3
 _RIDGE = 1.0

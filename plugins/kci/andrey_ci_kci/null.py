@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 
 _LEAST_PRODUCT = 1e-3
 _MOST_PRODUCTS = 400

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from andrey_core import Status
-from andrey_core.arrays import Floats, Ints, aligned, namespace
-from andrey_core.citest.regression import Fit, Fits
-from andrey_core.citest.regression.rows import over_samples, padded
+from andrey_core.data.arrays import Floats, Ints, aligned, namespace
+from andrey_core.data.ranks import score_table
 from andrey_core.jit import plain_kernel
-from andrey_core.ranks import score_table
+from andrey_core.regression import Fit, Fits
+from andrey_core.regression.rows import over_samples, padded
 
 
 class Features(NamedTuple):

@@ -10,9 +10,9 @@ from scipy.special import ndtri
 
 from andrey_ci_rcot.moments import product_moments, quadratic_tests
 from andrey_core import ByteCache, CITest, Given, Status
-from andrey_core.arrays import on_host
-from andrey_core.citest.regression import is_linear_function
 from andrey_core.citest.statistic import Comparison
+from andrey_core.data.arrays import on_host
+from andrey_core.regression import is_linear_function
 
 _RIDGE = 1e-10
 _BANDWIDTH_ROWS = 500

@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special.cython_special import chdtrc
 
 from andrey_core import summing_kernel
-from andrey_core.arrays import Floats, Ints, is_host, namespace, on_host
-from andrey_core.citest.regression.rows import over_samples, padded
+from andrey_core.data.arrays import Floats, Ints, is_host, namespace, on_host
 from andrey_core.jit import brief_kernel
+from andrey_core.regression.rows import over_samples, padded
 
 _TILE = 200
 

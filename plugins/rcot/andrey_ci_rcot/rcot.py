@@ -13,9 +13,9 @@ from andrey_core import (
     StatisticTest,
     as_table,
 )
-from andrey_core.backend import cupy, requested_backend
 from andrey_core.citest.statistic import Comparison
 from andrey_core.errors import require_flag, require_int
+from andrey_core.execution.backend import cupy, requested_backend
 
 if TYPE_CHECKING:
     from andrey_ci_rcot.fourier import FourierMethod

@@ -11,9 +11,9 @@ import numpy as np
 from andrey_ci_rcot.features import Features, features_of
 from andrey_ci_rcot.moments import product_moments, quadratic_tests
 from andrey_core import ByteCache, Given, RegressionStage, Status
-from andrey_core.arrays import Floats, Ints
-from andrey_core.citest.regression import inner
 from andrey_core.citest.statistic import Comparison
+from andrey_core.data.arrays import Floats, Ints
+from andrey_core.regression import inner
 from andrey_core.threads import spans
 
 _DECAY = 0.7

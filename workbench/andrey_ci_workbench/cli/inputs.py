@@ -10,7 +10,7 @@ from andrey_ci_workbench.reading.choices import known
 from andrey_ci_workbench.reading.covariances import open_matrix
 from andrey_ci_workbench.reading.tables import open_table, refuse_empty
 from andrey_core import InputError, Table, as_table
-from andrey_core.matrices import holds_covariances
+from andrey_core.data.matrices import holds_covariances
 
 _OPENING = ("encoding", "delimiter", "sheet")
 _OF_ROWS = ("rows", "header_row", "categorical", "ordinal", "na")

@@ -15,7 +15,7 @@ from andrey_ci_workbench.reading.layout import NUMBER, TOP_ROWS
 from andrey_ci_workbench.reading.parquet import read_parquet
 from andrey_ci_workbench.reading.values import MISSING, typed_columns
 from andrey_core import Covariance, InputError
-from andrey_core.arrays import Floats
+from andrey_core.data.arrays import Floats
 from andrey_core.errors import listing, require_int
 
 _BLANK = {"", "-", ".", *MISSING}

@@ -1,0 +1,1 @@
+"""Test-wise deletion, and its corrections in a search."""

@@ -1,0 +1,1 @@
+"""What in a table may make a graph wrong."""

@@ -1,0 +1,62 @@
+"""The fewest and weakest non-colliders to give up, so that some DAG fits the marks.
+
+A chordless cycle needs a collider, whatever the tests say of each of its triples. As in Dor and
+Tarsi (1992), nodes that can be sinks are taken away one by one. Where none can, one is made to.
+"""
+
+from collections.abc import Mapping
+from itertools import combinations
+
+from andrey_core.graph.graph import CIRCLE, TAIL
+from andrey_core.graph.marks import Marks, Triple
+
+
+def make_extendable(marks: Marks, strength: Mapping[Triple, float]) -> None:
+    """Add colliders until a DAG needs no more. `strength` is below 0 for a non-collider."""
+    at, ranks = marks.at, marks.ranks
+    left = {node: set(around) for node, around in enumerate(at) if around}
+    forced: list[Triple] = []
+
+    def new_colliders(b: int) -> list[Triple]:
+        """The colliders that b gains as a sink."""
+        return [
+            (a, b, c)
+            for a, c in combinations(sorted(left[b]), 2)
+            if c not in at[a] and CIRCLE in (at[a][b], at[c][b])
+        ]
+
+    def downstream(b: int) -> int:
+        seen, stack = {b}, [b]
+        while stack:
+            node = stack.pop()
+            stack += (new := [c for c in left[node] - seen if at[node][c] != TAIL])
+            seen.update(new)
+        return len(seen)
+
+    def cost(b: int) -> tuple[int, float, int, int]:
+        # A node upstream of the fault would lose its triples in vain.
+        weight = sum(max(0, -strength.get(triple, 0)) for triple in stuck[b])
+        return downstream(b), round(weight, 6), len(stuck[b]), ranks[b]
+
+    stuck: dict[int, list[Triple]] = {}
+    waiting = set(left)
+    while waiting or stuck:
+        if waiting:
+            sink = waiting.pop()
+            stuck.pop(sink, None)
+            if not marks.children[sink].isdisjoint(left[sink]):
+                continue
+            if triples := new_colliders(sink):
+                stuck[sink] = triples
+                continue
+        else:
+            forced += stuck.pop(sink := min(stuck, key=cost))
+        for other in left.pop(sink):
+            left[other].remove(sink)
+            waiting.add(other)
+    forced.sort(key=lambda triple: (ranks[triple[1]], sorted(ranks[node] for node in triple)))
+    for triple in forced:
+        if marks.passes(*triple):
+            marks.give_up_non_collider(*triple, "chordless_cycle")
+    for triple in forced:
+        marks.force_collider(*triple)

@@ -1,0 +1,1 @@
+"""The score contract, and the scores of the core."""

@@ -1,0 +1,1 @@
+"""CD-NOD's third phase."""

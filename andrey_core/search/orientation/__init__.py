@@ -1,0 +1,1 @@
+"""What knowledge and the tests say of the marks."""

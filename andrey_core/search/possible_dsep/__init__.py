@@ -1,0 +1,1 @@
+"""FCI's search for separating sets outside the neighbourhoods."""

@@ -1,0 +1,176 @@
+"""The one skeleton search: order-independent, as in Colombo and Maathuis (2014)."""
+
+import itertools
+import math
+from functools import cache
+
+import numpy as np
+
+from andrey_core.data.arrays import Bools, Ints, filled
+from andrey_core.errors import BudgetError
+from andrey_core.result.evidence import Outcome, pair_index
+from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.separations import Separations
+from andrey_core.search.skeleton.shortcut import settle
+from andrey_core.search.skeleton.subsets import Skips
+from andrey_core.search.skeleton.totals import block_determined
+from andrey_core.search.study.study import Study
+
+EDGE_BUDGET = 1 << 20
+"""The most conditioning sets that one end of an edge may supply."""
+_SURELY_WITHIN_BUDGET = EDGE_BUDGET.bit_length() - 1
+"""A pool of this size has no more subsets than that."""
+
+
+def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
+    """Remove edges from `start`, or from the complete graph. Returns the rest as `[edge, 2]`.
+
+    Pairs outside `start` are still tested with no conditions, which prunes Possible-D-SEP.
+    Edges that were untestable with no conditions are not among them; the evidence has them.
+    """
+    edges, required = _marginal(study)
+    block_determined(study, edges)
+    if start is not None:
+        kept = start[edges[:, 0], edges[:, 1]]
+        study.evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
+        edges = edges[kept]
+    return _from_depth(study, edges, required, 1)
+
+
+def _from_depth(study: Study, edges: Ints, required: Ints, depth: int) -> Ints:
+    """The edges that no set of `depth` or more neighbours removes, and the required ones."""
+    sources, budget = study.varying(required), Budget(study)
+    while len(edges) and study.allows(depth):
+        # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
+        pools = np.vstack((edges, sources)) if len(sources) else edges
+        families = Families.between(edges, pools, study.ranks, study.context)
+        if families.widest <= depth:
+            break
+        edges = edges.compress(_deepen(study, edges, pools, families, depth, budget), axis=0)
+        depth += 1
+    return np.concatenate((edges, required)) if len(required) else edges
+
+
+def _marginal(study: Study) -> tuple[Ints, Ints]:
+    """The pairs that depend with no conditions, and those that knowledge joins untested."""
+    evidence, known, n = study.evidence, study.constraints, len(study.ranks)
+    allowed = filled(n * n, True, bool).reshape(n, n)
+    for column in study.constant:
+        allowed[column] = allowed[:, column] = False
+    required: Ints = np.empty((0, 2), np.int32)
+    if known.any:
+        either = known.required | known.required.T
+        required = Families.marginal(either)[0]
+        evidence.set_outcome(required, Outcome.REQUIRED)
+        evidence.set_outcome(Families.marginal(known.apart)[0], Outcome.EXCLUDED)
+        allowed &= ~(either | known.apart)
+    pairs, families = Families.marginal(allowed)
+    edges = pairs.compress(separate(study, "Depth 0", pairs, families, 0), axis=0)
+    if evidence.untestable:
+        edges = edges[evidence.outcomes(edges) == Outcome.DEPENDENT]
+    return edges, required
+
+
+def _deepen(
+    study: Study, edges: Ints, pools: Ints, families: Families, depth: int, budget: "Budget"
+) -> Bools:
+    """Which edges no `depth` neighbours of either end separate."""
+    title, hubs = f"Depth {depth}", {}
+    if families.widest > _SURELY_WITHIN_BUDGET:
+        hubs = budget.exceeded(families.pool_sizes()[np.argsort(families.anchors)] - 1, depth)
+    shortcut = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
+    rest = edges if shortcut is None else edges[~shortcut[0]]
+    budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
+    if shortcut is None:
+        return separate(study, title, edges, families, depth)
+    settled, gone = shortcut
+    if len(rest):
+        families = Families.between(rest, pools, study.ranks, study.context)
+        gone[~settled] = ~separate(study, title, rest, families, depth)
+    return ~gone
+
+
+def separate(
+    study: Study,
+    title: str,
+    pairs: Ints,
+    families: Families,
+    size: int,
+    wanted: Bools | None = None,
+) -> Bools:
+    """Seek a separating set of `size` for each wanted pair. Returns which are still joined."""
+    tally = seek_sets(study, title, pairs, families, size, wanted)
+    study.evidence.record(pairs, tally.p, tally.sets, tally.bound, tally.wanted)
+    study.evidence.record_untestable(pairs, tally.untestable)
+    return tally.wanted
+
+
+def seek_sets(
+    study: Study, title: str, pairs: Ints, families: Families, size: int, wanted: Bools | None
+) -> Separations:
+    """The answers of `separate`, not yet recorded."""
+    tally = Separations(len(pairs), size, study.options.alpha, wanted)
+    if len(pairs):
+        skips = Skips(tally.wanted, study.constraints.tiers, *study.evidence.blocked(pairs))
+        study.runner.sweep(title, families, size, skips, tally, study.options.alpha)
+    return tally
+
+
+def separate_untested(study: Study, pairs: Ints, families: Families) -> None:
+    """Find separating sets for pairs that knowledge or a score left out without a test."""
+    evidence, indices = study.evidence, pair_index(pairs)
+    wanted = (evidence.outcome[indices] >= Outcome.EXCLUDED) & ~evidence.separated[indices]
+    budget = Budget(study)
+    for size in itertools.count():
+        if not wanted.any() or not study.allows(size):
+            return
+        asking = np.isin(families.anchors, pairs[wanted])
+        pool_sizes = np.where(asking, families.pool_sizes(), 0)
+        if pool_sizes.max() < size:
+            return
+        budget.check(pool_sizes, size, families.anchors)
+        wanted = separate(study, f"Excluded pairs, depth {size}", pairs, families, size, wanted)
+
+
+class Budget:
+    """Stops a search that cannot finish, as soon as that is plain."""
+
+    def __init__(self, study: Study) -> None:
+        self._study = study
+        self._history: list[Ints] = []
+
+    def check(self, pool_sizes: Ints, depth: int, anchors: Ints) -> None:
+        """Refuse `depth` if it takes the pool of one of `anchors` past the budget."""
+        self.refuse({anchors[i]: cause for i, cause in self.exceeded(pool_sizes, depth).items()})
+
+    def exceeded(self, pool_sizes: Ints, depth: int) -> dict[int, tuple[int, int]]:
+        """The pools that `depth` takes past the budget, with their size and the deepest that fits.
+
+        A pool that two depths in a row have not shrunk is charged for all depths to come.
+        """
+        self._history.append(pool_sizes)
+        limit, found = self._study.options.max_depth, {}
+        for i in (pool_sizes > _SURELY_WITHIN_BUDGET).nonzero()[0].tolist():
+            size = int(pool_sizes[i])
+            stuck = len(self._history) > 2 and self._history[-3][i] == size
+            last = (size if limit is None else limit) if stuck else depth
+            if (fits := _depths_within_budget(size)) <= last:
+                found[i] = size, fits - 1
+        return found
+
+    def refuse(self, hubs: dict[int, tuple[int, int]]) -> None:
+        """Stop the search if there are any of these columns, which `exceeded` describes."""
+        for hub, (size, deepest) in hubs.items():
+            raise BudgetError(
+                f"{self._study.table.labels[hub]!r} is a hub: an edge of it has {size} possible "
+                f"conditions, whose subsets pass the budget of {EDGE_BUDGET:,} queries for one "
+                f"edge. Set max_depth (--max-depth) to {deepest} or less; "
+                f"{min(3, deepest)} is usual."
+            )
+
+
+@cache
+def _depths_within_budget(size: int) -> int:
+    """For how many depths, from 0, a pool of this size has no more subsets than the budget."""
+    costs = itertools.accumulate(math.comb(size, depth) for depth in itertools.count())
+    return next(depth for depth, cost in enumerate(costs) if cost > EDGE_BUDGET)

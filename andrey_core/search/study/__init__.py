@@ -1,0 +1,1 @@
+"""What every search does first and last."""

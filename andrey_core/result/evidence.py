@@ -5,8 +5,7 @@ from enum import IntEnum
 import attrs
 import numpy as np
 
-from andrey_core.citest.contract import CITest
-from andrey_core.citest.queries import Given, Queries
+from andrey_core.citest.queries import Given
 from andrey_core.data.arrays import Array, Bools, Floats, Ints, filled
 from andrey_core.jit import inline_kernel, plain_kernel
 
@@ -44,6 +43,7 @@ class Evidence:
     """-1 where no query was answered."""
     separated: Bools
     bound: Bools
+    """Whether the test stopped early. In a result, that leaves only estimates, and no bounds."""
     size: Array
     start: Ints
     conditions: Ints
@@ -52,8 +52,8 @@ class Evidence:
     """Blocks whose rows are x, y, a `Status`, and the conditions."""
     overruled: list[tuple[Given, str]] = attrs.field(factory=list)
     """During a search, the separations that it gave up: the pair and its conditions, and why."""
-    _test: CITest | None = None
-    _rows: tuple[Ints, list[Ints]] | None = None
+    rows: tuple[Ints, list[Ints]] | None = None
+    """Under test-wise deletion, the rows kept by each deciding and each untestable query."""
 
     @classmethod
     def blank(cls, n_columns: int) -> "Evidence":
@@ -146,32 +146,6 @@ class Evidence:
 
     def nothing_testable(self) -> bool:
         return bool(self.untestable) and bool(self.p.max() < 0)
-
-    def close(self, test: CITest) -> None:
-        """End the search. The test is kept only if a bound or a count of rows needs it later."""
-        if np.count_nonzero(self.bound) or (test.reads_table and not test.table.complete):
-            self._test = test
-
-    def complete(self, indices: Ints, test: CITest | None = None) -> None:
-        """Replace the bounds among these pairs by p-values, from the same random stream."""
-        test = test or self._test
-        indices = indices[self.bound[indices]]
-        for index, pair in zip(indices.tolist(), pairs_at(indices)):
-            assert test is not None
-            self.p[index] = test.ask(Queries.sharing(pair[None], self.given(index))).p[0]
-            self.bound[index] = False
-
-    def rows(self) -> tuple[Ints, list[Ints]] | None:
-        """Under test-wise deletion, the rows kept by each deciding and each untestable query."""
-        test = self._test
-        if self._rows is None and test is not None and not test.table.complete:
-            kept = np.zeros(len(self.p), np.int32)
-            for size in np.unique(self.size).tolist():
-                at = np.flatnonzero(self.size == size)
-                kept[at] = test.rows_kept(np.hstack((pairs_at(at), self.sets(at, size))))
-            failed = [test.rows_kept(np.delete(block, 2, axis=1)) for block in self.untestable]
-            self._rows = kept, failed
-        return self._rows
 
 
 def pair_index(pairs: Ints) -> Ints:

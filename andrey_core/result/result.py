@@ -98,8 +98,7 @@ class Result:
         evidence, index = self.evidence, index_of(*self.positions(a, b))
         if evidence.p[index] < 0:
             return None
-        evidence.complete(np.array([index]))
-        kept = evidence.rows()
+        kept = evidence.rows
         n_rows = int(kept[0][index]) if kept else self.provenance.n_rows
         return Query(a, b, self._names(evidence.given(index)), n_rows, float(evidence.p[index]))
 
@@ -154,7 +153,7 @@ class Result:
         storage.save(self, path)
 
     def _untestable(self, index: int | None) -> list[Query]:
-        kept, found = self.evidence.rows(), []
+        kept, found = self.evidence.rows, []
         for number, block in enumerate(self.evidence.untestable):
             rows = kept[1][number] if kept else np.full(len(block), self.provenance.n_rows)
             chosen = slice(None) if index is None else pair_index(block) == index

@@ -127,12 +127,11 @@ def _result(document: dict[str, Any]) -> Result:
 
 
 def _evidence_to_json(evidence: Evidence) -> dict[str, Any]:
-    evidence.complete(np.flatnonzero(evidence.bound))
     # Only the sets that decided a pair are kept, in the order of the pairs.
     size = evidence.size.astype(np.intp)
     within = np.arange(size.sum()) - np.repeat(np.cumsum(size) - size, size)
     conditions = evidence.conditions[np.repeat(evidence.start, size) + within]
-    rows = evidence.rows()
+    rows = evidence.rows
     return {
         **{name: pack(getattr(evidence, name), dtype) for name, dtype in _BY_PAIR.items()},
         "conditions": pack(conditions, "<i4"),
@@ -157,7 +156,6 @@ def _evidence_from_json(saved: dict[str, Any], n_nodes: int) -> Evidence:
         conditions=unpack(saved["conditions"], "<i4", (int(size.sum()),)),
         untestable=untestable,
         rows=rows,
-        test=None,
         overruled=[],
         **arrays,
     )

@@ -87,5 +87,5 @@ def _poll(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
     unheard = np.empty(len(pairs), bool)
     if find_unheard(pairs, families[:], largest, evidence.recorded(), unheard):
         if ranked:
-            evidence.complete(indices[unheard], study.test)
+            study.complete(indices[unheard])
         vote_recorded(pairs, unheard, evidence.recorded(), *votes.ballot())

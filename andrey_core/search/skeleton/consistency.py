@@ -196,7 +196,7 @@ def _ask(study: Study, doubts: list[_Doubt]) -> dict[_Doubt, _Dependence | None]
 def _turn(study: Study, doubt: _Doubt, nearest: float) -> tuple[bool, float, float, list[int]]:
     """Circles come first, and then the most dependent pair."""
     evidence, index = study.evidence, index_of(*doubt.pair)
-    evidence.complete(np.array([index]), study.test)
+    study.complete(np.array([index]))
     nearest = _given_the_circle(study, doubt) if doubt.circular else nearest
     # Rounded, so that the order of the rows cannot tell equal pairs apart.
     own, removing = float(f"{nearest:.3g}"), round(evidence.p[index], 6)

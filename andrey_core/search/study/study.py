@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from andrey_core.citest.contract import CITest
+from andrey_core.citest.queries import Queries
 from andrey_core.data.arrays import Ints
 from andrey_core.data.findings.screening import Finding
 from andrey_core.data.table import Label, Table, label_key
@@ -14,7 +15,7 @@ from andrey_core.execution.runner import Runner
 from andrey_core.graph.knowledge import Constraints
 from andrey_core.graph.marks import Marks
 from andrey_core.graph.reasons import Conflict
-from andrey_core.result.evidence import Evidence
+from andrey_core.result.evidence import Evidence, pairs_at
 from andrey_core.result.result import Provenance, Result
 from andrey_core.search.study.options import Options
 
@@ -56,9 +57,23 @@ class Study(NamedTuple):
         """Whether `max_depth` allows this many conditions."""
         return self.options.max_depth is None or size <= self.options.max_depth
 
+    def complete(self, indices: Ints) -> None:
+        """Where the test stopped early on these pairs' deciding queries, let it finish."""
+        evidence = self.evidence
+        indices = indices[evidence.bound[indices]]
+
+        def p_value(index: int) -> float:
+            query = Queries.sharing(pairs_at(np.array([index])), evidence.given(index))
+            return self.test.ask(query).p[0]
+
+        evidence.p[indices], evidence.bound[indices] = [*map(p_value, indices.tolist())], False
+
     def result(self, marks: Marks, changing: tuple[int, ...] = ()) -> Result:
         """The result that these marks stand for."""
-        self.evidence.close(self.test)
+        evidence = self.evidence
+        self.complete(np.flatnonzero(evidence.bound & (evidence.p > self.options.alpha)))
+        if self.test.reads_table and not self.table.complete:
+            evidence.rows = self._rows_kept()
         if self.evidence.nothing_testable():
             raise nothing_to_test(self.test)
         overruled = [
@@ -74,6 +89,14 @@ class Study(NamedTuple):
             self.findings,
             self.table.names(changing),
         )
+
+    def _rows_kept(self) -> tuple[Ints, list[Ints]]:
+        evidence, count = self.evidence, self.test.rows_kept
+        kept = np.zeros(len(evidence.p), np.int32)
+        for size in np.unique(evidence.size).tolist():
+            at = np.flatnonzero(evidence.size == size)
+            kept[at] = count(np.hstack((pairs_at(at), evidence.sets(at, size))))
+        return kept, [count(np.delete(block, 2, axis=1)) for block in evidence.untestable]
 
     def _sorted(self, columns: tuple[int, ...]) -> tuple[Label, ...]:
         return tuple(sorted(self.table.names(columns), key=label_key))

@@ -21,7 +21,7 @@ from andrey_core.citest.queries import (
     all_exact,
     will_do,
 )
-from andrey_core.data.arrays import Bools, Floats, Ints, filled
+from andrey_core.data.arrays import Bools, Floats, Ints
 from andrey_core.data.canonical import canonical_rows, tie_ranks
 from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import (
@@ -275,7 +275,7 @@ class CITest:
 
     def recall(self, queries: Queries, alpha: float | None) -> tuple[Answers, Bools, list[_Key]]:
         """The answers that are remembered, which queries have none, and keys for `remember`."""
-        answers, new = Answers.blank(len(queries)), filled(len(queries), True, bool)
+        answers, new = Answers.blank(len(queries)), np.ones(len(queries), bool)
         keys: list[_Key] = []
         if not self.cheap:
             pairs = queries.pairs.tolist()

@@ -7,7 +7,7 @@ from typing import Any
 import attrs
 import numpy as np
 
-from andrey_core.data.arrays import Array, Bools, Floats, Ints, differences
+from andrey_core.data.arrays import Array, Bools, Floats, Ints
 from andrey_core.jit import plain_kernel
 
 Given = tuple[int, ...]
@@ -71,12 +71,12 @@ class Queries:
 
     def columns(self) -> Ints:
         """`[query, 2 + size]`: the pair, then its conditions."""
-        return np.hstack((self.pairs, np.repeat(self.sets, differences(self.starts), axis=0)))
+        return np.hstack((self.pairs, np.repeat(self.sets, np.diff(self.starts), axis=0)))
 
     def select(self, keep: Bools) -> "Queries":
         """The queries where `keep` is true."""
         starts = np.concatenate(([0], np.cumsum(keep)))[self.starts]
-        used = differences(starts) > 0
+        used = np.diff(starts) > 0
         return Queries(self.pairs[keep], self.sets[used], np.unique(starts).astype(np.int32))
 
 

@@ -28,18 +28,6 @@ def _to_cache_line(raw: Array) -> int:
     return -signed(raw.ctypes.data) % 64
 
 
-def filled(length: int, value: float, dtype: Any = np.float64) -> Array:
-    """`np.full`, in a third of its time for a short array."""
-    array = np.empty(length, dtype)
-    array.fill(value)
-    return array
-
-
-def differences(values: Array) -> Array:
-    """`np.diff` of a flat array, in a fifth of its time on a short one."""
-    return values[1:] - values[:-1]
-
-
 def is_host(array: Any) -> bool:
     """Whether `array` is NumPy's own, so that a Numba kernel can take it."""
     return type(array) is np.ndarray

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.data.arrays import Ints, differences
+from andrey_core.data.arrays import Ints
 from andrey_core.data.table import Label, Table, as_table, label_key
 from andrey_core.seeding import random_stream
 
@@ -55,6 +55,6 @@ def canonical_rows(table: Table, seed: int) -> Ints:
     columns = np.argsort(tie_ranks(table))
     first = table.values[columns[0]]
     order = np.argsort(first)
-    if not (differences(first[order]) > 0).all():
+    if not (np.diff(first[order]) > 0).all():
         order = np.lexsort(table.values[columns[::-1]])
     return order[random_stream(seed, "rows").permutation(table.n_rows)]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import attrs
 import numpy as np
 
-from andrey_core.data.arrays import Bools, Ints, filled
+from andrey_core.data.arrays import Bools, Ints
 from andrey_core.data.table import Label, Table
 from andrey_core.errors import InputError
 
@@ -173,7 +173,7 @@ class Constraints(NamedTuple):
     @classmethod
     def none(cls, n_columns: int) -> "Constraints":
         nothing = np.zeros((n_columns, n_columns), bool)
-        return cls(filled(n_columns, -1, np.int32), nothing, nothing, nothing, False)
+        return cls(np.full(n_columns, -1, np.int32), nothing, nothing, nothing, False)
 
     def without_hidden_causes(self) -> "Constraints":
         """Where every edge has a direction, a pair with both forbidden has no edge."""

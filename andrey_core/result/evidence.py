@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from andrey_core.citest.queries import Given
-from andrey_core.data.arrays import Array, Bools, Floats, Ints, filled
+from andrey_core.data.arrays import Array, Bools, Floats, Ints
 from andrey_core.jit import inline_kernel, plain_kernel
 
 
@@ -60,7 +60,7 @@ class Evidence:
         n = n_columns * (n_columns - 1) // 2
         flags = (np.zeros(n, bool), np.zeros(n, bool))
         sets = (np.zeros(n, np.uint8), np.zeros(n, np.int32), np.empty(0, np.int32))
-        return cls(np.zeros(n, np.uint8), filled(n, -1.0), *flags, *sets)
+        return cls(np.zeros(n, np.uint8), np.full(n, -1.0), *flags, *sets)
 
     def by_pair(self) -> tuple[Array, ...]:
         """The arrays that `record_each` writes."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from andrey_core.data.arrays import Floats, Ints, filled
+from andrey_core.data.arrays import Floats, Ints
 from andrey_core.graph.marks import Marks, Triple
 from andrey_core.result.evidence import pair_index
 from andrey_core.search.orientation.votes import BY_MARGIN, Votes, find_unheard, vote_recorded
@@ -80,7 +80,7 @@ def _poll(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
     if np.count_nonzero(evidence.separated[indices]) < len(pairs):
         separate_untested(study, pairs, families)
     ranked = options.collider_rule in BY_MARGIN or options.collider_order == "p_value"
-    skips = Skips(filled(len(pairs), True, bool), study.constraints.tiers, *evidence.blocked(pairs))
+    skips = Skips(np.ones(len(pairs), bool), study.constraints.tiers, *evidence.blocked(pairs))
     for size in range(min(largest, families.widest) + 1):
         alpha = None if ranked else options.alpha
         study.runner.sweep(f"Colliders, depth {size}", families, size, skips, votes, alpha)

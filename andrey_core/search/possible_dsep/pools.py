@@ -19,7 +19,7 @@ from itertools import islice
 
 import numpy as np
 
-from andrey_core.data.arrays import Array, Bools, Ints, differences
+from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.result.evidence import Evidence
 from andrey_core.search.possible_dsep.paths import (
     close_each,
@@ -44,7 +44,7 @@ class PossibleDSep:
         self._starts = np.searchsorted(ends[by_end, 0], np.arange(n_nodes + 1))
         self._links = ends[by_end, 1]
         back = by_end.argsort()[(by_end + len(edges)) % max(1, len(ends))]
-        degrees = differences(self._starts)
+        degrees = np.diff(self._starts)
         self._rows = np.concatenate(([0], degrees.repeat(degrees).cumsum()))
         self._sets = evidence.separated, evidence.size, evidence.start, evidence.conditions
         self._related = np.zeros((n_nodes, n_nodes), bool)

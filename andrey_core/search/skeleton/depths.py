@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from andrey_core.data.arrays import Bools, Ints, filled
+from andrey_core.data.arrays import Bools, Ints
 from andrey_core.errors import BudgetError
 from andrey_core.result.evidence import Outcome, pair_index
 from andrey_core.search.skeleton.candidate_sets import Families
@@ -54,7 +54,7 @@ def _from_depth(study: Study, edges: Ints, required: Ints, depth: int) -> Ints:
 def _marginal(study: Study) -> tuple[Ints, Ints]:
     """The pairs that depend with no conditions, and those that knowledge joins untested."""
     evidence, known, n = study.evidence, study.constraints, len(study.ranks)
-    allowed = filled(n * n, True, bool).reshape(n, n)
+    allowed = np.ones((n, n), bool)
     for column in study.constant:
         allowed[column] = allowed[:, column] = False
     required: Ints = np.empty((0, 2), np.int32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from andrey_core.citest.queries import Answers, Queries, Status
-from andrey_core.data.arrays import Array, Bools, Ints, filled
+from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.jit import plain_kernel, unsigned
 
 _BOUND = int(Status.BOUND)
@@ -14,7 +14,7 @@ class Separations:
 
     def __init__(self, count: int, size: int, alpha: float, wanted: Bools | None) -> None:
         self._alpha = alpha
-        self.wanted = filled(count, True, bool) if wanted is None else wanted.copy()
+        self.wanted = np.ones(count, bool) if wanted is None else wanted.copy()
         self.p, self.bound = np.full(count, -1.0), np.zeros(count, bool)
         self.sets = np.empty((count, size), np.int32)
         self.untestable = np.empty((0, size + 2), np.int32)

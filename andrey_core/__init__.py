@@ -24,12 +24,14 @@ from andrey_core.graph.graph import Graph
 from andrey_core.graph.knowledge import Knowledge
 from andrey_core.hookspecs import Registration, hookimpl
 from andrey_core.jit import kernel, summing_kernel
-from andrey_core.registry import available_tests
+from andrey_core.registry import available_scores, available_tests
 from andrey_core.regression import RegressionStage
 from andrey_core.result.result import Result
 from andrey_core.result.stability import Stability
 from andrey_core.result.storage import load
-from andrey_core.scores.bic import BasisBIC, LinearBIC, Score
+from andrey_core.scores.bic import BasisBIC, LinearBIC
+from andrey_core.scores.contract import Score
+from andrey_core.scores.making import make_score
 from andrey_core.search.cdnod import cdnod
 from andrey_core.search.fci import fci
 from andrey_core.search.gfci import gfci
@@ -68,6 +70,7 @@ __all__ = [
     "Table",
     "UntestableError",
     "as_table",
+    "available_scores",
     "available_tests",
     "cdnod",
     "fci",
@@ -75,6 +78,7 @@ __all__ = [
     "hookimpl",
     "kernel",
     "load",
+    "make_score",
     "make_test",
     "pc",
     "stability",

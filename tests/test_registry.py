@@ -133,7 +133,8 @@ def test_bad_batch_stops_the_search_and_names_the_test(method, body, message):
 
 @pytest.mark.parametrize("name", ["rcot", "cmiknn", "normal_scores", "kci", "gpdc", "chisq", "gsq"])
 def test_known_test_that_is_absent_gives_the_way_to_install_it(name, monkeypatch):
-    monkeypatch.setattr(registry, "_entry_points", dict)
+    scan = registry._entry_points
+    monkeypatch.setattr(registry, "_entry_points", lambda g: scan(g) if "extras" in g else {})
     with pytest.raises(ac.InputError, match=r"not installed.*pip install \./plugins/") as raised:
         ac.pc(DATA, name)
     folder = str(raised.value).split("pip install ")[1].split("`")[0]

@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from andrey_core.citest.kinds import check_columns
 from andrey_core.citest.overrides import defined_at, passing_over
 from andrey_core.citest.queries import (
     UNTESTABLE_BECAUSE,
@@ -23,6 +22,7 @@ from andrey_core.citest.queries import (
 )
 from andrey_core.data.arrays import Bools, Floats, Ints
 from andrey_core.data.canonical import canonical_rows, tie_ranks
+from andrey_core.data.kinds import check_kinds, require_complete
 from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import (
     AndreyError,
@@ -32,8 +32,9 @@ from andrey_core.errors import (
     UntestableError,
     listing,
 )
-from andrey_core.registry import option_defaults, positional_options
-from andrey_core.scores.bic import BasisBIC, Score
+from andrey_core.registry import TESTS, option_defaults, positional_options
+from andrey_core.scores.bic import BasisBIC
+from andrey_core.scores.contract import Score
 from andrey_core.seeding import random_stream, resolve_seed
 from andrey_core.threads import serial_blas, stop_if_interrupted
 
@@ -209,7 +210,8 @@ class CITest:
                 f"{self.name} takes at most {self.max_rows:,} rows, and the table has "
                 f"{self.table.n_rows:,}. Use a subsample, or rcot, which scales with the rows."
             )
-        check_columns(self.table, self.name, self.kinds, ranked=self.rank_based)
+        require_complete(self.table)
+        check_kinds(self.table, self.name, self.kinds, self.rank_based, TESTS)
 
     # What a test may use
 

@@ -1,8 +1,8 @@
-"""Scores for the greedy equivalence search."""
+"""The scores of the core, registered through the same entry points as any plugin."""
 
 import math
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Any
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
@@ -12,31 +12,36 @@ from andrey_core.data.arrays import Floats, Ints
 from andrey_core.data.linear import NEGLIGIBLE, correlation_of, factor_conditions, project
 from andrey_core.data.summaries import summarize
 from andrey_core.data.table import Table
+from andrey_core.errors import InputError
+from andrey_core.hookspecs import Registration, hookimpl
 from andrey_core.jit import kernel
+from andrey_core.scores.contract import Score
 
 
-class Score(Protocol):
-    """A decomposable score, asked only for differences."""
-
-    def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
-        """How much each candidate improves the child's score when added to its parents."""
-        ...
-
-
-class _GaussianBIC:
+class _GaussianBIC(Score):
     """BIC for jointly Gaussian blocks of features, one block to a column.
 
     A gain is the same with child and candidate swapped, as the search requires. Its two
     scores use the rows where the child, the parents and the candidate are all observed.
     """
 
-    def __init__(self, features: Table, widths: Sequence[int], penalty: float) -> None:
-        self._features, self._penalty = features, penalty
+    takes_gaps = True
+
+    def __init__(self, data: Any, penalty: float) -> None:
+        super().__init__(data)
+        if not (isinstance(penalty, int | float | np.number) and 0 <= penalty < np.inf):
+            raise InputError(f"penalty must be a number of at least 0; got {penalty!r}.")
+        features, widths = self._expand()
+        self._features, self._penalty = features, float(penalty)
         self._starts = np.concatenate(([0], np.cumsum(widths))).astype(np.int32)
         self._blocks = [list(range(a, b)) for a, b in zip(self._starts, self._starts[1:])]
         self._gappy = features.has_gaps[self._starts[:-1]]
         self._any_gaps = bool(self._gappy.any())
         self._corr = features.correlation
+
+    def _expand(self) -> tuple[Table, list[int]]:
+        """The features, and how many of them each column has."""
+        raise NotImplementedError
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         given = [feature for parent in parents for feature in self._blocks[parent]]
@@ -65,8 +70,18 @@ class _GaussianBIC:
 class LinearBIC(_GaussianBIC):
     """BIC for linear effects with Gaussian noise. `penalty` multiplies the usual one."""
 
-    def __init__(self, table: Table, penalty: float = 1.0) -> None:
-        super().__init__(table, [1] * table.n_columns, penalty)
+    name = "linear"
+    takes_covariance = True
+
+    def __init__(self, table: Any, penalty: float = 1.0) -> None:
+        super().__init__(table, penalty)
+
+    def transform(self, table: Table) -> Table:
+        """The columns in which effects are linear. A subclass may change their values."""
+        return table
+
+    def _expand(self) -> tuple[Table, list[int]]:
+        return self.transform(self.table), [1] * self.table.n_columns
 
 
 class BasisBIC(_GaussianBIC):
@@ -76,10 +91,16 @@ class BasisBIC(_GaussianBIC):
     categorical one its indicators. A family of categories alone gets the multinomial BIC.
     """
 
-    def __init__(self, table: Table, penalty: float = 0.5) -> None:
-        table.require_rows("The basis score")
-        self._table = table
-        blocks = []
+    name = "basis"
+    kinds = ("numeric", "categorical")
+    rank_based = True
+
+    # An effect seldom uses all nine pairs of features, so the whole penalty would drop weak edges.
+    def __init__(self, table: Any, penalty: float = 0.5) -> None:
+        super().__init__(table, penalty)
+
+    def _expand(self) -> tuple[Table, list[int]]:
+        table, blocks = self.table, []
         for column, scores in enumerate(table.scored.values):
             if column in table.categories:
                 codes = np.arange(len(table.categories[column]))[:, None]
@@ -87,19 +108,18 @@ class BasisBIC(_GaussianBIC):
             else:
                 blocks.append(np.vstack((scores, legvander(2 * ndtr(scores) - 1, 3).T[2:])))
         features = np.vstack(blocks)
-        widths = [len(block) for block in blocks]
-        super().__init__(Table(tuple(range(len(features))), features), widths, penalty)
+        return Table(tuple(range(len(features))), features), [len(block) for block in blocks]
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         out = super().gains(child, parents, candidates)
-        if self._table.categories.keys() >= {child, *parents}:
+        if self.table.categories.keys() >= {child, *parents}:
             for i, candidate in enumerate(candidates.tolist()):
-                if candidate in self._table.categories:
+                if candidate in self.table.categories:
                     out[i] = self._multinomial_gain(child, parents, candidate)
         return out
 
     def _multinomial_gain(self, child: int, parents: Sequence[int], candidate: int) -> float:
-        values = self._table.values[[child, candidate, *parents]]
+        values = self.table.values[[child, candidate, *parents]]
         y, x, *given = values[:, ~np.isnan(values).any(axis=0)].astype(np.int64)
         if len(y) < 2:
             return -np.inf
@@ -113,6 +133,14 @@ class BasisBIC(_GaussianBIC):
         fit -= sum(xlogy(n, n).sum() for n in (only_x, only_y))
         free = len(neither) * (len(np.unique(x)) - 1) * (len(np.unique(y)) - 1)
         return float(2 * fit - self._penalty * max(free, 1) * math.log(len(y)))
+
+
+@hookimpl
+def andrey_ci_scores() -> list[Registration]:
+    return [
+        Registration("linear", LinearBIC, "linear effects with Gaussian noise; the fastest"),
+        Registration("basis", BasisBIC, "smooth effects that add up, and categories"),
+    ]
 
 
 # The gain is rows * log(det(x | parents) / det(x | parents, child)) less the penalty. Two

@@ -14,7 +14,7 @@ from andrey_core.data.table import Label
 from andrey_core.errors import BudgetError
 from andrey_core.graph.equivalence import complete, extend
 from andrey_core.graph.knowledge import Constraints
-from andrey_core.scores.bic import Score
+from andrey_core.scores.contract import Score
 
 _MOST_CLIQUES = 1 << 14
 _Move = tuple[float, int, int, int, int, int]

@@ -13,7 +13,8 @@ from andrey_core.data.table import Table
 from andrey_core.errors import InputError, listing, require_choice
 from andrey_core.graph.marks import Triple
 from andrey_core.result.result import Result
-from andrey_core.scores.bic import BasisBIC, LinearBIC, Score
+from andrey_core.scores.bic import BasisBIC, LinearBIC
+from andrey_core.scores.contract import Score
 from andrey_core.search.fci import orient_pag
 from andrey_core.search.ges import greedy_equivalence_search
 from andrey_core.search.orientation.colliders import judge_triples

@@ -10,7 +10,7 @@ from andrey_core.citest.contract import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.data.arrays import Array, Ints
 from andrey_core.data.table import Table
-from andrey_core.scores.bic import Score
+from andrey_core.scores.contract import Score
 from andrey_core.threads import spans, stop_if_interrupted
 
 

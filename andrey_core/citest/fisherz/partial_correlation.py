@@ -18,7 +18,8 @@ from andrey_core.data.canonical import rank_by
 from andrey_core.data.linear import NEGLIGIBLE, factor_conditions, project
 from andrey_core.data.table import Table
 from andrey_core.jit import inline_kernel, kernel, summing_kernel, unsigned
-from andrey_core.scores.bic import LinearBIC, Score
+from andrey_core.scores.bic import LinearBIC
+from andrey_core.scores.contract import Score
 from andrey_core.threads import spans, thread_map
 
 _TILE = 256

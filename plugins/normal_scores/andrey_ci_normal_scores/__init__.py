@@ -1,8 +1,8 @@
-"""Fisher-Z on normal scores: a rank test for monotone effects."""
+"""Fisher-Z and BIC on normal scores: a rank test and a score for monotone effects."""
 
-from andrey_core import PartialCorrelationTest, Registration, Table, hookimpl
+from andrey_core import LinearBIC, PartialCorrelationTest, Registration, Table, hookimpl
 
-__all__ = ["NormalScores"]
+__all__ = ["NormalScores", "NormalScoresBIC"]
 
 
 class NormalScores(PartialCorrelationTest):
@@ -19,6 +19,23 @@ class NormalScores(PartialCorrelationTest):
 
     def transform(self, table: Table) -> Table:
         return table.scored
+
+
+class NormalScoresBIC(LinearBIC):
+    """The linear score on normal scores. With gaps, a column is ranked once, among its values."""
+
+    name = "normal_scores"
+    rank_based = True
+    takes_covariance = False
+
+    def transform(self, table: Table) -> Table:
+        return table.scored
+
+
+@hookimpl
+def andrey_ci_scores() -> list[Registration]:
+    summary = "monotone effects, skewed columns and outliers; as fast as linear"
+    return [Registration("normal_scores", NormalScoresBIC, summary)]
 
 
 @hookimpl

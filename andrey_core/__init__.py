@@ -26,9 +26,8 @@ from andrey_core.hookspecs import Registration, hookimpl
 from andrey_core.jit import kernel, summing_kernel
 from andrey_core.registry import available_scores, available_tests
 from andrey_core.regression import RegressionStage
-from andrey_core.result.result import Result
+from andrey_core.result.result import Result, load
 from andrey_core.result.stability import Stability
-from andrey_core.result.storage import load
 from andrey_core.scores.bic import BasisBIC, LinearBIC
 from andrey_core.scores.contract import Score
 from andrey_core.scores.making import make_score

@@ -6,7 +6,7 @@ import attrs
 
 from andrey_core.data.table import Label
 from andrey_core.errors import InputError, listing
-from andrey_core.graph.graph import ARROW, MARKS, Edge, Graph
+from andrey_core.graph.mixed import ARROW, MARKS, Edge, MixedGraph
 
 
 @attrs.frozen
@@ -39,7 +39,7 @@ class Comparison:
         )
 
 
-def compare(graph: Graph, known: Graph) -> Comparison:
+def compare(graph: MixedGraph, known: MixedGraph) -> Comparison:
     nodes = set(graph.nodes)
     if unknown := [node for node in known.nodes if node not in nodes]:
         raise InputError(
@@ -47,7 +47,7 @@ def compare(graph: Graph, known: Graph) -> Comparison:
             f"{listing(graph.nodes)}."
         )
     # An edge list leaves out isolated nodes.
-    known = Graph(graph.nodes, known.edges())
+    known = MixedGraph(graph.nodes, known.edges())
     found, true = graph.edges(), known.edges()
     missing = tuple((a, text, b) for a, text, b in true if not graph.edge(a, b))
     extra = tuple((a, text, b) for a, text, b in found if not known.edge(a, b))

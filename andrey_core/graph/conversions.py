@@ -9,8 +9,8 @@ import numpy as np
 from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.data.table import Label, label_key
 from andrey_core.errors import InputError, listing
-from andrey_core.graph.equivalence import complete, extend
-from andrey_core.graph.graph import MARKS, Edge, Graph
+from andrey_core.graph.equivalence import dag_to_cpdag, pdag_to_dag
+from andrey_core.graph.mixed import MARKS, Edge, MixedGraph
 
 
 @attrs.frozen(eq=False)
@@ -27,13 +27,13 @@ class Matrix:
         return np.array(self.values, dtype=dtype, copy=copy)
 
 
-def _arcs(graph: Graph) -> list[Edge]:
+def _arcs(graph: MixedGraph) -> list[Edge]:
     """Each edge from its first node, and back again if its two marks are the same."""
     edges = graph.edges()
     return edges + [(b, text, a) for a, text, b in edges if len(set(MARKS[text])) == 1]
 
 
-def to_matrix(graph: Graph) -> Matrix:
+def to_matrix(graph: MixedGraph) -> Matrix:
     shape = (len(graph.nodes),) * 2
     values, marks = np.zeros(shape, np.int64), np.full(shape, "", "U1")
     for a, text, b in _arcs(graph):
@@ -43,7 +43,7 @@ def to_matrix(graph: Graph) -> Matrix:
     return Matrix(graph.nodes, values, marks)
 
 
-def to_networkx(graph: Graph) -> Any:
+def to_networkx(graph: MixedGraph) -> Any:
     try:
         import networkx
     except ImportError:
@@ -54,7 +54,7 @@ def to_networkx(graph: Graph) -> Any:
     return converted
 
 
-def to_dag(graph: Graph, allow_new_colliders: bool) -> Graph:
+def to_dag(graph: MixedGraph, allow_new_colliders: bool) -> MixedGraph:
     if graph.kind == "pag" or any(text not in ("-->", "---") for _, text, _ in graph.edges()):
         raise InputError(
             "A PAG allows hidden causes, which a DAG over its nodes would deny. Use to_dagitty, "
@@ -64,31 +64,31 @@ def to_dag(graph: Graph, allow_new_colliders: bool) -> Graph:
     _topological_order(labels, matrix & ~matrix.T)  # Names a cycle, if there is one.
     if graph.kind == "cyclic":
         raise InputError("The graph has a cycle of two nodes that cause each other.")
-    if not extend(matrix, np.empty(len(labels), np.int32)):
+    if not pdag_to_dag(matrix, np.empty(len(labels), np.int32)):
         if not allow_new_colliders:
             raise InputError(
                 "Every way to direct the undirected edges adds a collider or a cycle, so no DAG "
                 "is consistent with this graph. Settle some directions with knowledge, or pass "
                 "allow_new_colliders=True for a DAG that keeps every edge and arrow."
             )
-        # What `extend` has directed stays; the rest follows an order that agrees with it.
+        # What `pdag_to_dag` has directed stays; the rest follows an order that agrees with it.
         place = np.argsort(_topological_order(labels, matrix & ~matrix.T))
         matrix &= place[:, None] < place
     return _from_matrix(graph, labels, matrix, "dag")
 
 
-def to_cpdag(graph: Graph) -> Graph:
+def to_cpdag(graph: MixedGraph) -> MixedGraph:
     if other := [f"{a} {text} {b}" for a, text, b in graph.edges() if text != "-->"]:
         raise InputError(f"to_cpdag needs a DAG, but the graph has {listing(other, 3)}.")
     labels, matrix = _by_label(graph)
-    complete(matrix, _topological_order(labels, matrix))
+    dag_to_cpdag(matrix, _topological_order(labels, matrix))
     return _from_matrix(graph, labels, matrix, "cpdag")
 
 
-def _by_label(graph: Graph) -> tuple[list[Label], Bools]:
+def _by_label(graph: MixedGraph) -> tuple[list[Label], Bools]:
     # Sorted, so that the choice of a DAG does not depend on the order of the columns.
     labels = sorted(graph.nodes, key=label_key)
-    return labels, to_matrix(Graph(labels, graph.edges())).values.astype(bool)
+    return labels, to_matrix(MixedGraph(labels, graph.edges())).values.astype(bool)
 
 
 def _topological_order(labels: list[Label], directed: Bools) -> Ints:
@@ -100,10 +100,10 @@ def _topological_order(labels: list[Label], directed: Bools) -> Ints:
         raise InputError(f"The graph has a directed cycle: {cycle}.") from None
 
 
-def _from_matrix(graph: Graph, labels: list[Label], matrix: Bools, kind: str) -> Graph:
+def _from_matrix(graph: MixedGraph, labels: list[Label], matrix: Bools, kind: str) -> MixedGraph:
     edges = [
         (labels[a], "---" if matrix[b, a] else "-->", labels[b])
         for a, b in np.argwhere(matrix).tolist()
         if a < b or not matrix[b, a]
     ]
-    return Graph(graph.nodes, edges, kind)
+    return MixedGraph(graph.nodes, edges, kind)

@@ -10,7 +10,7 @@ from andrey_core.jit import kernel, summing_kernel
 
 
 @summing_kernel
-def extend(graph: Bools, order: Ints) -> bool:
+def pdag_to_dag(graph: Bools, order: Ints) -> bool:
     """Direct the undirected edges in place, adding no cycle or collider (Dor and Tarsi 1992).
 
     `order` gets a topological order. Returns False if no such DAG exists.
@@ -53,7 +53,7 @@ def extend(graph: Bools, order: Ints) -> bool:
 
 
 @kernel
-def complete(dag: Bools, order: Ints) -> None:
+def dag_to_cpdag(dag: Bools, order: Ints) -> None:
     """Turn a DAG, in place, into its CPDAG, given a topological order (Chickering 1995)."""
     n = len(dag)
     count = np.zeros(n, np.int32)

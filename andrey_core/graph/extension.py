@@ -7,8 +7,8 @@ Tarsi (1992), nodes that can be sinks are taken away one by one. Where none can,
 from collections.abc import Mapping
 from itertools import combinations
 
-from andrey_core.graph.graph import CIRCLE, TAIL
 from andrey_core.graph.marks import Marks, Triple
+from andrey_core.graph.mixed import CIRCLE, TAIL
 
 
 def make_extendable(marks: Marks, strength: Mapping[Triple, float]) -> None:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from andrey_core.data.table import Label
 from andrey_core.errors import InputError, listing
-from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
+from andrey_core.graph.mixed import ARROW, CIRCLE, MARKS, TAIL, MixedGraph
 
 MARK_NAMES = {TAIL: "tail", ARROW: "arrow", CIRCLE: "circle"}
 DOT_ENDS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
@@ -33,7 +33,7 @@ _DAGITTY_RESERVED = re.compile(
 _DAGITTY_EDGES = {"-->": "->", "---": "--", "<->": "<->", "o->": "@->", "o-o": "@-@", "--o": "--@"}
 
 
-def to_dot(graph: Graph) -> str:
+def to_dot(graph: MixedGraph) -> str:
     names = _names(graph)
     ids = {node: _quoted(name) for node, name in names.items()}
     lines = [f"{ids[node]} [label={dot_label(name)}];" for node, name in names.items()]
@@ -51,7 +51,7 @@ def dot_label(text: str) -> str:
     return _quoted(re.sub(r"[\x00-\x1f]", " ", text).replace("&", "&amp;"))
 
 
-def to_dagitty(graph: Graph) -> str:
+def to_dagitty(graph: MixedGraph) -> str:
     names = _names(graph)
     # dagitty's only escape is a backslash before a quote.
     if odd := [name for name in names.values() if re.search(r"[\x00-\x1f\x7f]|\\$", name)]:
@@ -71,7 +71,7 @@ def to_dagitty(graph: Graph) -> str:
     return _block(keyword, [*nodes, *edges])
 
 
-def to_tetrad(graph: Graph) -> str:
+def to_tetrad(graph: MixedGraph) -> str:
     ids = {
         node: _TETRAD_SYNTAX.sub(lambda found: quote(found[0]), name)
         for node, name in _filled_names(graph).items()
@@ -80,7 +80,7 @@ def to_tetrad(graph: Graph) -> str:
     return "\n".join(["Graph Nodes:", ";".join(ids.values()), "", "Graph Edges:", *edges, ""])
 
 
-def to_csv(graph: Graph) -> str:
+def to_csv(graph: MixedGraph) -> str:
     # Marks are words, because a spreadsheet takes "-->" for a formula.
     names = _filled_names(graph)
     rows = [
@@ -107,7 +107,7 @@ def unguarded(cell: str) -> str:
     return _GUARD.sub("", cell)
 
 
-def _names(graph: Graph) -> dict[Label, str]:
+def _names(graph: MixedGraph) -> dict[Label, str]:
     owners: dict[str, Label] = {}
     for node in graph.nodes:
         if owners.setdefault(str(node), node) is not node:
@@ -117,7 +117,7 @@ def _names(graph: Graph) -> dict[Label, str]:
     return {node: name for name, node in owners.items()}
 
 
-def _filled_names(graph: Graph) -> dict[Label, str]:
+def _filled_names(graph: MixedGraph) -> dict[Label, str]:
     names = _names(graph)
     if not all(map(str.strip, names.values())):
         raise InputError("A node has a blank name, which would read back as no node. Rename it.")

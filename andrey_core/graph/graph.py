@@ -1,196 +1,70 @@
 """The graph that every search returns."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
 
-from andrey_core.data.table import Label, label_key
-from andrey_core.errors import InputError, listing
-
-if TYPE_CHECKING:
-    from andrey_core.graph.comparison import Comparison
-    from andrey_core.graph.conversions import Matrix
-
-Edge = tuple[Label, str, Label]
-
-KINDS = ("dag", "cpdag", "pag", "cyclic")
-TAIL, ARROW, CIRCLE = "-", ">", "o"
-_LEFT = {TAIL: "-", ARROW: "<", CIRCLE: "o"}
-_WRITTEN = ("-->", "---", "<->", "o->", "o-o", "--o")
-MARKS = {f"{_LEFT[a]}-{b}": (a, b) for a in _LEFT for b in _LEFT}
-"""Each way to write an edge, with the marks at its first and second end."""
-TEXTS = {marks: text for text, marks in MARKS.items()}
-_MIRROR = {text: TEXTS[b, a] for text, (a, b) in MARKS.items()}
-
-
-def edge_text(at_first: str, at_second: str) -> str:
-    """How the edge with these marks is written, such as "o->"."""
-    return TEXTS[at_first, at_second]
-
-
-def _labels(nodes: Iterable[Label]) -> tuple[Label, ...]:
-    return tuple(nodes)
-
-
-def _tidy(edges: Iterable[Edge]) -> tuple[Edge, ...]:
-    """One spelling and one order, neither of which depends on the order of the columns."""
-    edges = list(edges)
-    labels = sorted({edge[0] for edge in edges} | {edge[2] for edge in edges}, key=label_key)
-    place, tidy = {label: i for i, label in enumerate(labels)}, set()
-    for a, text, b in edges:
-        if text not in MARKS:
-            raise InputError(f"{text!r} is not an edge. Edges: {listing(_WRITTEN)}.")
-        if (mirror := _MIRROR[text]) in _WRITTEN and (mirror != text or place[b] < place[a]):
-            a, text, b = b, mirror, a
-        tidy.add((place[a], place[b], text))
-    return tuple([(labels[i], text, labels[j]) for i, j, text in sorted(tidy)])
+from andrey_core.data.table import Label
+from andrey_core.graph import comparison, conversions, formats, parsing
+from andrey_core.graph.mixed import MixedGraph
 
 
 @attrs.frozen(eq=False, slots=False, repr=False)
-class Graph:
-    """Labelled nodes, and edges with a tail, an arrowhead or a circle at each end.
-
-    Graphs are equal when their nodes and edges are, in whatever order.
-    """
-
-    nodes: tuple[Label, ...] = attrs.field(converter=_labels)
-    _edges: tuple[Edge, ...] = attrs.field(converter=_tidy, default=())
-    kind: str = "cpdag"
-    """How to read the marks: "dag", "cpdag" (no hidden causes), "pag", or "cyclic" (feedback)."""
-
-    def __attrs_post_init__(self) -> None:
-        if len(self._marks) < len(self.nodes):
-            raise InputError(f"The nodes must be distinct; got {listing(self.nodes)}.")
-
-    @cached_property
-    def _marks(self) -> dict[Label, dict[Label, str]]:
-        marks: dict[Label, dict[Label, str]] = {node: {} for node in self.nodes}
-        for a, text, b in self._edges:
-            if a not in marks or b not in marks or a == b or b in marks[a]:
-                raise InputError(
-                    f"The edge {a} {text} {b} must join two different nodes of the graph, once."
-                )
-            marks[b][a], marks[a][b] = MARKS[text]
-        return marks
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Graph) and self._marks == other._marks
-
-    def __hash__(self) -> int:
-        # Not of `_edges`, whose order and spelling can differ between equal labels of two types.
-        return hash(frozenset((node, frozenset(at.items())) for node, at in self._marks.items()))
-
-    def __repr__(self) -> str:
-        return f"Graph({self.kind}; {len(self.nodes)} nodes, {len(self._edges)} edges)"
-
-    def __str__(self) -> str:
-        return "\n".join(f"{a} {text} {b}" for a, text, b in self._edges)
-
-    def edges(self) -> list[Edge]:
-        """Each edge as `(a, mark, b)`, with "-->", "---", "<->", "o->", "o-o" or "--o"."""
-        return list(self._edges)
-
-    def edge(self, a: Label, b: Label) -> str | None:
-        """The edge as read from `a` to `b`, such as "<--"; None if they are not adjacent."""
-        from_a, from_b = self._around(a), self._around(b)
-        return TEXTS[from_b[a], from_a[b]] if b in from_a else None
-
-    def neighbours(self, node: Label) -> list[Label]:
-        """The nodes adjacent to `node`."""
-        return list(self._around(node))
-
-    def parents(self, node: Label) -> list[Label]:
-        """The nodes with a directed edge into `node`."""
-        return [other for other in self._around(node) if self.edge(other, node) == "-->"]
-
-    def position(self, node: Label) -> int:
-        """Where `node` is in `nodes`."""
-        if node not in self._positions:
-            raise InputError(f"No node {node!r}. Nodes: {listing(self.nodes, 30)}.")
-        return self._positions[node]
-
-    # The modules behind these methods import this one, so they are imported on use.
+class Graph(MixedGraph):
+    """Labelled nodes and marked edges, with their conversions, formats and comparison."""
 
     def to_networkx(self) -> Any:
         """A `DiGraph` whose arcs hold their marks as "edge"; equal marks give an arc each way."""
-        from andrey_core.graph import conversions
-
         return conversions.to_networkx(self)
 
-    def to_matrix(self) -> "Matrix":
+    def to_matrix(self) -> conversions.Matrix:
         """The labels, the adjacency matrix and the matrix of marks."""
-        from andrey_core.graph import conversions
-
         return conversions.to_matrix(self)
 
     def to_dag(self, *, allow_new_colliders: bool = False) -> "Graph":
         """One of the DAGs that a CPDAG stands for. The directions that it adds are arbitrary."""
-        from andrey_core.graph import conversions
-
-        return conversions.to_dag(self, allow_new_colliders)
+        return _public(conversions.to_dag(self, allow_new_colliders))
 
     def to_cpdag(self) -> "Graph":
         """The equivalence class of a DAG: all that `pc` can learn of it without knowledge."""
-        from andrey_core.graph import conversions
-
-        return conversions.to_cpdag(self)
+        return _public(conversions.to_cpdag(self))
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language. Every edge but `-->` has an arc each way."""
-        from andrey_core.graph import formats
-
         return formats.to_dot(self)
 
     def to_dagitty(self) -> str:
         """The graph in dagitty's syntax, as a `dag`, `pdag` or `pag`."""
-        from andrey_core.graph import formats
-
         return formats.to_dagitty(self)
 
     def to_tetrad(self) -> str:
         """Tetrad's text. What Tetrad would misread in a name is percent-encoded."""
-        from andrey_core.graph import formats
-
         return formats.to_tetrad(self)
 
     def to_csv(self) -> str:
         """A row for each edge and each isolated node, safe to open in a spreadsheet."""
-        from andrey_core.graph import formats
-
         return formats.to_csv(self)
 
-    def compare(self, known: "Graph") -> "Comparison":
+    def compare(self, known: MixedGraph) -> comparison.Comparison:
         """The SHD, precision and recall of this graph against `known`, mark for mark."""
-        from andrey_core.graph import comparison
-
         return comparison.compare(self, known)
 
     @staticmethod
     def from_edges(edges: Iterable[Sequence[Label]], nodes: Iterable[Label] = ()) -> "Graph":
         """The graph of `(cause, effect)` or `(a, mark, b)` edges; `nodes` adds isolated ones."""
-        from andrey_core.graph import parsing
-
-        return parsing.from_edges(edges, nodes)
+        return _public(parsing.from_edges(edges, nodes))
 
     @staticmethod
     def from_tetrad(text: str) -> "Graph":
         """Read Tetrad's text."""
-        from andrey_core.graph import parsing
-
-        return parsing.from_tetrad(text)
+        return _public(parsing.from_tetrad(text))
 
     @staticmethod
     def from_edge_list(text: str) -> "Graph":
         """Read lines such as `a --> b`, or CSV with the columns source and target."""
-        from andrey_core.graph import parsing
+        return _public(parsing.from_edge_list(text))
 
-        return parsing.from_edge_list(text)
 
-    @cached_property
-    def _positions(self) -> dict[Label, int]:
-        return {node: position for position, node in enumerate(self.nodes)}
-
-    def _around(self, node: Label) -> dict[Label, str]:
-        return self._marks[self.nodes[self.position(node)]]
+def _public(graph: MixedGraph) -> Graph:
+    return Graph(graph.nodes, graph.edges(), graph.kind)

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from andrey_core.data.arrays import Ints
 from andrey_core.data.table import Label, label_key
-from andrey_core.graph.graph import ARROW, CIRCLE, TAIL, TEXTS, Graph
+from andrey_core.graph.graph import Graph
+from andrey_core.graph.mixed import ARROW, CIRCLE, TAIL, TEXTS
 from andrey_core.graph.reasons import Conflict, Reason
 
 __all__ = ["Claim", "Marks", "Reason", "Triple"]

@@ -6,8 +6,8 @@ and returns the nodes that force `a --> b`, if any do.
 
 from itertools import combinations
 
-from andrey_core.graph.graph import CIRCLE
 from andrey_core.graph.marks import Claim, Marks, Reason
+from andrey_core.graph.mixed import CIRCLE
 
 Support = tuple[int, ...] | None
 

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
 
-from andrey_core.graph.graph import ARROW, CIRCLE, TAIL
 from andrey_core.graph.marks import Claim, Marks, Reason, Triple
+from andrey_core.graph.mixed import ARROW, CIRCLE, TAIL
 
 Claims = Iterator[Claim]
 Judge = Callable[[Sequence[Triple]], Sequence[float]]
@@ -135,7 +135,7 @@ def _each(
 
 def apply_pag_rules(g: Marks, judge: Judge) -> None:
     """Apply each rule to all circles at once, and start again from R3 after any change."""
-    distant: list[Callable[[Sequence[tuple[int, int]]], Claims]] = [
+    later_rules: list[Callable[[Sequence[tuple[int, int]]], Claims]] = [
         lambda circles: rule_4(g, circles, judge),
         *(partial(_each, rule, g) for rule in (rule_5, rule_6, rule_7, rule_8, rule_9, rule_10)),
     ]
@@ -149,5 +149,5 @@ def apply_pag_rules(g: Marks, judge: Judge) -> None:
             g.changed = set()
             g.apply(_each(rule_3, g, circles_at(near)))
         circles = circles_at(range(len(g.at)))
-        if not any(g.apply(rule(circles)) for rule in distant):
+        if not any(g.apply(rule(circles)) for rule in later_rules):
             return

@@ -10,14 +10,14 @@ from urllib.parse import unquote
 from andrey_core.data.table import Label
 from andrey_core.errors import InputError, listing
 from andrey_core.graph.formats import MARK_NAMES, unguarded
-from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Edge, Graph, edge_text
+from andrey_core.graph.mixed import ARROW, CIRCLE, MARKS, TAIL, TEXTS, Edge, MixedGraph
 
 _ENDS = [("source", "target"), ("from", "to"), ("cause", "effect"), ("parent", "child")]
 _BRACKETED = re.compile(r"\(.+\)|\[.+\]")
 _EDGE = re.compile(r"(?<=\s)(" + "|".join([*map(re.escape, MARKS), "->", "<-"]) + r")(?=\s)")
 
 
-def from_edges(edges: Iterable[Sequence[Label]], nodes: Iterable[Label] = ()) -> Graph:
+def from_edges(edges: Iterable[Sequence[Label]], nodes: Iterable[Label] = ()) -> MixedGraph:
     found: list[Edge] = []
     for edge in edges:
         if isinstance(edge, str) or len(edge) not in (2, 3):
@@ -29,11 +29,11 @@ def from_edges(edges: Iterable[Sequence[Label]], nodes: Iterable[Label] = ()) ->
     arcs = {(a, b) for a, text, b in found if text == "-->"}
     mutual = {(a, b) for a, b in arcs if (b, a) in arcs}
     found = [(a, "---" if (a, b) in mutual and text == "-->" else text, b) for a, text, b in found]
-    graph = Graph(labels, found)
-    return Graph(labels, graph.edges(), "cyclic" if mutual else _kind(graph))
+    graph = MixedGraph(labels, found)
+    return MixedGraph(labels, graph.edges(), "cyclic" if mutual else _kind(graph))
 
 
-def _kind(graph: Graph) -> str:
+def _kind(graph: MixedGraph) -> str:
     texts = {text for _, text, _ in graph.edges()}
     if texts - {"-->", "---"}:
         return "pag"
@@ -44,7 +44,7 @@ def _kind(graph: Graph) -> str:
     return "cpdag" if "---" in texts else "dag"
 
 
-def from_tetrad(text: str) -> Graph:
+def from_tetrad(text: str) -> MixedGraph:
     lines = [(n, line.strip()) for n, line in enumerate(text.splitlines(), 1) if line.strip()]
     titles = [line.lower() for _, line in lines]
     if "graph nodes:" not in titles or "graph edges:" not in titles:
@@ -71,7 +71,7 @@ def from_tetrad(text: str) -> Graph:
     return from_edges(edges, map(unquote, bare.values()))
 
 
-def from_edge_list(text: str) -> Graph:
+def from_edge_list(text: str) -> MixedGraph:
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
         try:
@@ -104,7 +104,7 @@ def from_edge_list(text: str) -> Graph:
 
 def _from_rows(
     header: list[str], ends: tuple[str, str], rows: list[tuple[int, list[str]]]
-) -> Graph:
+) -> MixedGraph:
     marks = {name: mark for mark, name in MARK_NAMES.items()}
     nodes, edges = [], []
     for number, row in rows:
@@ -125,7 +125,7 @@ def _from_rows(
             raise InputError(
                 f"Line {number} has the marks {at_a!r} and {at_b!r}. Marks: {choices}."
             )
-        edges.append((a, cells.get("edge") or edge_text(marks[at_a], marks[at_b]), b))
+        edges.append((a, cells.get("edge") or TEXTS[marks[at_a], marks[at_b]], b))
     if not rows:
         raise InputError("The edge list is empty.")
     return from_edges(edges, nodes)

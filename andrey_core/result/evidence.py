@@ -1,13 +1,17 @@
-"""What the tests said about each pair of columns."""
+"""What the tests or the score said about each pair of columns."""
 
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
+from functools import cached_property
+from typing import Any
 
 import attrs
 import numpy as np
 
 from andrey_core.citest.queries import Given
 from andrey_core.data.arrays import Array, Bools, Floats, Ints
-from andrey_core.jit import inline_kernel, plain_kernel
+from andrey_core.jit import inline_kernel
+from andrey_core.result.frozen import frozen_dict, read_only
 
 
 class Outcome(IntEnum):
@@ -21,16 +25,16 @@ class Outcome(IntEnum):
     REQUIRED = 4
     EXCLUDED = 5
     SCORED_OUT = 6
-    """Left out by GFCI's first stage."""
+    """Left out by a search on a score, such as GFCI's first stage."""
     TOTAL = 7
     """One column is an exact sum of the recorded set, and adds nothing to it."""
 
 
-_DEPENDENT, _SEPARATED = int(Outcome.DEPENDENT), int(Outcome.SEPARATED)
-_NONE_BLOCKED = np.empty(0, np.int32), np.empty((0, 0), np.int32)
+def _all_read_only(arrays: Iterable[Ints]) -> tuple[Ints, ...]:
+    return tuple(map(read_only, arrays))
 
 
-@attrs.define(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Evidence:
     """For each pair, the query that decided it: the separating one, or else the nearest miss.
 
@@ -38,114 +42,42 @@ class Evidence:
     needs no Python object for each.
     """
 
-    outcome: Array
-    p: Floats
+    outcome: Array = attrs.field(converter=read_only)
+    p: Floats = attrs.field(converter=read_only)
     """-1 where no query was answered."""
-    separated: Bools
-    bound: Bools
-    """Whether the test stopped early. In a result, that leaves only estimates, and no bounds."""
-    size: Array
-    start: Ints
-    conditions: Ints
-    """Every recorded set, in order of position and end to end; `start` and `size` find a pair's."""
-    untestable: list[Ints] = attrs.field(factory=list)
+    separated: Bools = attrs.field(converter=read_only)
+    estimated: Bools = attrs.field(converter=read_only)
+    """Whether the test stopped early on a plainly dependent pair, and estimated its p-value."""
+    size: Array = attrs.field(converter=read_only)
+    conditions: Ints = attrs.field(converter=read_only)
+    """Each pair's set of `size` columns, end to end."""
+    untestable: tuple[Ints, ...] = attrs.field(converter=_all_read_only, default=())
     """Blocks whose rows are x, y, a `Status`, and the conditions."""
-    overruled: list[tuple[Given, str]] = attrs.field(factory=list)
-    """During a search, the separations that it gave up: the pair and its conditions, and why."""
-    rows: tuple[Ints, list[Ints]] | None = None
-    """Under test-wise deletion, the rows kept by each deciding and each untestable query."""
+    rows: tuple[Ints, ...] = attrs.field(converter=_all_read_only, default=())
+    """Under test-wise deletion, the rows kept: by the deciding queries, then by each block's."""
+    gains: Mapping[int, float] = attrs.field(converter=frozen_dict, factory=dict)
+    """From a search on a score: what each edge adds to it, by the index of the pair."""
 
     @classmethod
-    def blank(cls, n_columns: int) -> "Evidence":
-        n = n_columns * (n_columns - 1) // 2
-        flags = (np.zeros(n, bool), np.zeros(n, bool))
-        sets = (np.zeros(n, np.uint8), np.zeros(n, np.int32), np.empty(0, np.int32))
-        return cls(np.zeros(n, np.uint8), np.full(n, -1.0), *flags, *sets)
-
-    def by_pair(self) -> tuple[Array, ...]:
-        """The arrays that `record_each` writes."""
-        return self.outcome, self.p, self.separated, self.bound, self.size, self.start
-
-    def recorded(self) -> tuple[Array, ...]:
-        """The arrays from which a kernel reads the deciding queries."""
-        return self.separated, self.p, self.size, self.start, self.conditions
-
-    def outcomes(self, pairs: Ints) -> Array:
-        return self.outcome[pair_index(pairs)]
-
-    def set_outcome(self, pairs: Ints, outcome: Outcome) -> None:
-        self.outcome[pair_index(pairs)] = outcome
+    def of_score(cls, outcome: Array, gains: Mapping[int, float]) -> "Evidence":
+        """The evidence of a search that ran no test."""
+        no, size = np.zeros(len(outcome), bool), np.zeros(len(outcome), np.uint8)
+        return cls(
+            outcome, np.full(len(no), -1.0), no, no, size, np.empty(0, np.int32), gains=gains
+        )
 
     def given(self, index: int) -> Given:
         """The conditions of the deciding query of the pair with this index."""
-        start = int(self.start[index])
-        return tuple(self.conditions[start : start + int(self.size[index])].tolist())
+        end = int(self._ends[index])
+        return tuple(self.conditions[end - int(self.size[index]) : end].tolist())
 
-    def sets(self, indices: Ints, size: int) -> Ints:
-        """`[pair, size]`: the recorded sets of pairs whose sets all have this size."""
-        return self.conditions[self.start[indices, None] + np.arange(size)]
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Through the constructor, because an unpickled array is writeable.
+        return Evidence, attrs.astuple(self, recurse=False)
 
-    def members(self, indices: Ints) -> tuple[Ints, Ints]:
-        """The recorded sets of these pairs, end to end, and each member's place in `indices`."""
-        size = self.size[indices].astype(np.intp)
-        owner = np.repeat(np.arange(len(indices)), size)
-        places = np.arange(len(owner)) + (self.start[indices] - size.cumsum() + size)[owner]
-        return owner, self.conditions[places]
-
-    def overrule(
-        self, pair: tuple[int, int], cause: str, p: float, given: list[int], bound: bool = False
-    ) -> None:
-        """Give a pair its edge back, with this query as its nearest miss."""
-        index = index_of(*pair)
-        self.overruled.append(((*pair, *self.given(index)), cause))
-        self.outcome[index], self.p[index] = Outcome.CONSTANT, -1
-        sets, yes = np.array([given], np.int32), np.ones(1, bool)
-        self.record(np.array([pair], np.int32), np.array([p]), sets, yes & bound, yes)
-
-    def separate_by_parts(self, pair: tuple[int, int], parts: list[int]) -> None:
-        """Take a pair's edge away: given these parts, one of its columns is a constant."""
-        no = np.zeros(1, bool)
-        self.record(np.array([pair], np.int32), np.ones(1), np.array([parts], np.int32), no, no)
-        self.outcome[index_of(*pair)] = Outcome.TOTAL
-
-    def record(self, pairs: Ints, p: Floats, sets: Ints, bound: Bools, joined: Bools) -> None:
-        """Keep each answer that separates its pair, or comes nearer than the one held."""
-        record_each(pairs, p, bound, joined, sets.shape[1], len(self.conditions), self.by_pair())
-        if sets.size:
-            self.conditions = np.concatenate((self.conditions, np.sort(sets).ravel()))
-
-    def record_untestable(self, pairs: Ints, rows: Ints) -> None:
-        """Keep untestable queries; each row is a number in `pairs`, a status, and conditions."""
-        if len(rows):
-            asked = pairs[rows[:, 0]]
-            self.untestable.append(np.column_stack((asked, rows[:, 1], np.sort(rows[:, 2:]))))
-            unanswered = self.outcomes(asked) == Outcome.CONSTANT
-            self.set_outcome(asked[unanswered], Outcome.UNTESTABLE)
-
-    def blocked(self, pairs: Ints) -> tuple[Ints, Ints]:
-        """For each of `pairs`, the sets found untestable, padded with -1, and their starts."""
-        if not self.untestable:
-            return _NONE_BLOCKED
-        width = max(block.shape[1] for block in self.untestable)
-        rows = np.vstack(
-            [
-                np.pad(block, ((0, 0), (0, width - block.shape[1])), constant_values=-1)
-                for block in self.untestable
-            ]
-        )
-        number = np.full(len(self.p), len(pairs))
-        number[pair_index(pairs)] = np.arange(len(pairs))
-        owner = number[pair_index(rows[:, :2])]
-        order = np.argsort(owner, kind="stable")
-        starts = np.searchsorted(owner[order], np.arange(len(pairs) + 1))
-        return starts.astype(np.int32), np.ascontiguousarray(rows[order, 3:], np.int32)
-
-    def pairs_with(self, outcome: Outcome) -> Ints:
-        """`[pair, 2]`: the pairs with this outcome."""
-        return pairs_at(np.flatnonzero(self.outcome == outcome))
-
-    def nothing_testable(self) -> bool:
-        return bool(self.untestable) and bool(self.p.max() < 0)
+    @cached_property
+    def _ends(self) -> Ints:
+        return self.size.cumsum(dtype=np.intp)
 
 
 def pair_index(pairs: Ints) -> Ints:
@@ -164,24 +96,3 @@ def pairs_at(indices: Ints) -> Ints:
     """The inverse of `pair_index`."""
     high = ((1 + np.sqrt(1 + 8.0 * indices)) // 2).astype(np.intp)
     return np.column_stack((indices - high * (high - 1) // 2, high)).astype(np.int32)
-
-
-@plain_kernel
-def record_each(
-    pairs: Ints,
-    p: Floats,
-    bound: Bools,
-    joined: Bools,
-    width: int,
-    offset: int,
-    held: tuple[Array, ...],
-) -> None:
-    """`Evidence.record`, for sets that will lie in `conditions` from `offset` on."""
-    outcome, held_p, separated, held_bound, size, start = held
-    for i in range(len(pairs)):
-        at = index_of(pairs[i, 0], pairs[i, 1])
-        if p[i] > held_p[at] or (p[i] >= 0 and not joined[i]):
-            held_p[at], separated[at], held_bound[at] = p[i], not joined[i], bound[i]
-            size[at], start[at] = width, offset + i * width
-            if outcome[at] <= _DEPENDENT:
-                outcome[at] = _DEPENDENT if joined[i] else _SEPARATED

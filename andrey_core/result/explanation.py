@@ -5,12 +5,17 @@ from typing import Any
 
 from andrey_core.data.table import Label
 from andrey_core.graph.formats import MARK_NAMES
-from andrey_core.graph.graph import ARROW, CIRCLE, MARKS, TAIL, Graph
+from andrey_core.graph.graph import Graph
+from andrey_core.graph.mixed import ARROW, CIRCLE, MARKS, TAIL
 from andrey_core.result.evidence import Outcome, index_of
-from andrey_core.result.result import Query, Result
-from andrey_core.result.wording import CLAIMS, RULES, SCORED_COLLIDER, rule_name
+from andrey_core.result.record import Query, Record
+from andrey_core.result.wording import CLAIMS, GFCI_COLLIDER, RULES, SCORED_RULES, rule_name
 
 _MARK_WORDS = {TAIL: "tail", ARROW: "arrowhead", CIRCLE: "circle"}
+_NO_PROOF = (
+    "That does not prove independence: a weak effect, or one that the {} cannot see, gives the "
+    "same answer. Nor does it rule out an indirect effect."
+)
 
 
 class Explanation(str):
@@ -22,7 +27,7 @@ class Explanation(str):
         return str.__str__(self)
 
 
-def explain(result: Result, a: Label, b: Label) -> Explanation:
+def explain(result: Record, a: Label, b: Label) -> Explanation:
     outcome = Outcome(result.evidence.outcome[index_of(*result.positions(a, b))])
     text = result.graph.edge(a, b)
     if text is None:
@@ -43,15 +48,16 @@ def explain(result: Result, a: Label, b: Label) -> Explanation:
     return Explanation("\n".join(lines))
 
 
-def _answer(result: Result, query: Query) -> str:
+def _answer(result: Record, query: Query) -> str:
     given = ", ".join(map(str, query.given)) or "no other column"
     alpha = result.provenance.settings["alpha"]
     p = "p < 1e-300" if not query.p_value else f"p = {query.p_value:.3g}"
-    return f"given {given}: {p} at alpha {alpha:g}, on {query.n_rows:,} rows"
+    early = " (an estimate: the test stopped early)" if query.estimated else ""
+    return f"given {given}: {p}{early} at alpha {alpha:g}, on {query.n_rows:,} rows"
 
 
-def _absence(result: Result, a: Label, b: Label, outcome: Outcome) -> Iterator[str]:
-    test = result.provenance.settings["test"]
+def _absence(result: Record, a: Label, b: Label, outcome: Outcome) -> Iterator[str]:
+    made = result.provenance
     if outcome == Outcome.TOTAL:
         parts = ", ".join(map(str, result.separating_set(a, b) or ()))
         yield f"One of them is an exact sum of {parts}, so they are linked through those."
@@ -60,40 +66,59 @@ def _absence(result: Result, a: Label, b: Label, outcome: Outcome) -> Iterator[s
         yield (
             "The knowledge rules the edge out, or leaves it no direction that avoids a cycle. "
             "No test removed it."
+            if made.tested
+            else "The knowledge rules the edge out."
         )
-    elif outcome == Outcome.SCORED_OUT:
+    elif outcome == Outcome.SCORED_OUT and made.tested:
         yield "GFCI's first stage left the edge out, because it did not improve the score."
+    elif outcome == Outcome.SCORED_OUT:
+        yield (
+            f"An edge between them did not improve the score {made.method} in any way that the "
+            f"search could add it.{_limit(result)}"
+        )
+        yield _NO_PROOF.format("score")
     elif outcome == Outcome.CONSTANT:
         fixed = [c for f in result.findings if f.kind == "constant" for c in f.columns]
         names = " and ".join(str(node) for node in (a, b) if node in fixed)
-        yield f"They were not tested, because there is no variation in {names or 'a column'}."
+        how = "tested" if made.tested else "scored"
+        yield f"They were not {how}, because there is no variation in {names or 'a column'}."
     query = result.deciding_query(a, b)
     if query and result.separating_set(a, b) is not None:
-        yield f"{test} found no dependence {_answer(result, query)}."
-        yield (
-            "That does not prove independence: a weak effect, or one that the test cannot "
-            "see, gives the same answer. Nor does it rule out an indirect effect."
-        )
+        yield f"{made.method} found no dependence {_answer(result, query)}."
+        yield _NO_PROOF.format("test")
 
 
-def _presence(result: Result, a: Label, b: Label, outcome: Outcome) -> str:
+def _presence(result: Record, a: Label, b: Label, outcome: Outcome) -> str:
+    if not result.provenance.tested:
+        return _gain(result, a, b, outcome)
     if outcome == Outcome.REQUIRED:
         return "The knowledge requires this edge, so no test could remove it."
     query = result.deciding_query(a, b)
     if query is None:
         return "No test of this pair could be run. The edge is kept, but is no evidence of a link."
-    settings = result.provenance.settings
-    depth = settings.get("max_depth")
-    limit = "" if depth is None else f" Sets of more than {depth} were not tried (max_depth)."
     kept = any(c.rule == "separation" and {a, b} in c.pairs for c in result.conflicts)
     return (
         f"No set that {'fits the graph' if kept else 'was tried'} separates them. The nearest that "
-        f"{settings['test']} came was "
-        f"{_answer(result, query)}.{limit}"
+        f"{result.provenance.method} came was {_answer(result, query)}.{_limit(result)}"
     )
 
 
-def _claim(result: Result, a: Label, text: str, b: Label) -> str:
+def _gain(result: Record, a: Label, b: Label, outcome: Outcome) -> str:
+    required = "The knowledge requires this edge. " if outcome == Outcome.REQUIRED else ""
+    if (gain := result.gain(a, b)) is None:
+        return f"{required}It could not be scored."
+    return (
+        f"{required}Beside the other edges, it {'improves' if gain >= 0 else 'worsens'} the score "
+        f"{result.provenance.method} by {abs(gain):,.1f}."
+    )
+
+
+def _limit(result: Record) -> str:
+    depth = result.provenance.settings.get("max_depth")
+    return "" if depth is None else f" Sets of more than {depth} were not tried (max_depth)."
+
+
+def _claim(result: Record, a: Label, text: str, b: Label) -> str:
     if _is_context(result, a):
         return (
             f"This claims that the mechanism of {b} changes with the context {a}. It does not "
@@ -102,12 +127,12 @@ def _claim(result: Result, a: Label, text: str, b: Label) -> str:
     return CLAIMS["pag" if result.graph.kind == "pag" else "cpdag", text].format(a=a, b=b)
 
 
-def _is_context(result: Result, node: Label) -> bool:
+def _is_context(result: Record, node: Label) -> bool:
     settings = result.provenance.settings
     return "context" in settings and settings["context"] == node
 
 
-def _marks(result: Result, a: Label, text: str, b: Label) -> Iterator[str]:
+def _marks(result: Record, a: Label, text: str, b: Label) -> Iterator[str]:
     at_a, at_b = (_MARK_WORDS[mark] for mark in MARKS[text])
     why_a, why_b = _why(result, b, a), _why(result, a, b)
     if why_a is None and why_b is None:
@@ -119,7 +144,7 @@ def _marks(result: Result, a: Label, text: str, b: Label) -> Iterator[str]:
             yield f"The {mark} at {node} " + (f"comes from {why}." if why else "is undecided.")
 
 
-def _why(result: Result, far: Label, near: Label) -> str | None:
+def _why(result: Record, far: Label, near: Label) -> str | None:
     """What set the mark at `near`."""
     reason = result.reasons.get(result.positions(far, near))
     if reason is None:
@@ -130,12 +155,13 @@ def _why(result: Result, far: Label, near: Label) -> str | None:
     if collides := reason.rule.endswith("collider"):
         names[::2] = sorted(names[::2], key=str)
     if reason.rule == "collider" and result.provenance.search == "gfci":
-        return f"a collider: {SCORED_COLLIDER.format(*names)}"
+        return f"a collider: {GFCI_COLLIDER.format(*names)}"
     source = "a collider" if collides else rule_name(reason.rule)
-    return f"{source}: {RULES[reason.rule].format(*names)}"
+    rules = RULES if result.provenance.tested else SCORED_RULES
+    return f"{source}: {rules[reason.rule].format(*names)}"
 
 
-def _untestable(result: Result, a: Label, b: Label) -> Iterator[str]:
+def _untestable(result: Record, a: Label, b: Label) -> Iterator[str]:
     if queries := result.untestable_between(a, b):
         first = queries[0]
         given = ", ".join(map(str, first.given)) or "no other column"
@@ -145,20 +171,23 @@ def _untestable(result: Result, a: Label, b: Label) -> Iterator[str]:
         )
 
 
-def edge_columns(result: Result) -> dict[str, list[Any]]:
-    names = ["source", "edge", "target", "p_value", "given", "n_rows"]
+def edge_columns(result: Record) -> dict[str, list[Any]]:
+    tested = result.provenance.tested
+    names = ["source", "edge", "target", *(["p_value", "given", "n_rows"] if tested else ["gain"])]
     names += ["source_mark", "source_reason", "target_mark", "target_reason"]
     names += ["frequency", "mark_frequency"] if result.stability else []
+    names += ["estimated"] if tested else []
     rows = []
     for a, text, b in result.graph.edges():
-        query = result.deciding_query(a, b)
-        row: list[Any] = [a, text, b]
-        given = ", ".join(map(str, query.given)) if query else None
-        row += [query.p_value, given, query.n_rows] if query else [None] * 3
-        for mark, ends in zip(MARKS[text], ((b, a), (a, b))):
+        row: dict[str, Any] = {"source": a, "edge": text, "target": b, "gain": result.gain(a, b)}
+        if query := result.deciding_query(a, b):
+            row |= {"p_value": query.p_value, "n_rows": query.n_rows, "estimated": query.estimated}
+            row["given"] = ", ".join(map(str, query.given))
+        for end, mark, ends in zip(("source", "target"), MARKS[text], ((b, a), (a, b))):
             reason = result.reasons.get(result.positions(*ends))
-            row += [MARK_NAMES[mark], reason and reason.rule]
+            row[f"{end}_mark"], row[f"{end}_reason"] = MARK_NAMES[mark], reason and reason.rule
         if stable := result.stability:
-            row += [stable.frequency(a, b), stable.marks(a, b).get(text, 0.0)]
+            row["frequency"] = stable.frequency(a, b)
+            row["mark_frequency"] = stable.marks(a, b).get(text, 0.0)
         rows.append(row)
-    return {name: [row[i] for row in rows] for i, name in enumerate(names)}
+    return {name: [row.get(name) for row in rows] for name in names}

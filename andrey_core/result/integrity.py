@@ -8,9 +8,12 @@ import numpy as np
 
 from andrey_core.citest.queries import UNTESTABLE_BECAUSE
 from andrey_core.data.arrays import Ints
-from andrey_core.graph.graph import KINDS, Graph
+from andrey_core.graph.graph import Graph
+from andrey_core.graph.mixed import KINDS
 from andrey_core.result.evidence import Evidence, Outcome
-from andrey_core.result.result import Provenance, Result
+from andrey_core.result.explanation import explain
+from andrey_core.result.provenance import Provenance
+from andrey_core.result.record import Record
 from andrey_core.result.stability import Stability
 
 
@@ -21,7 +24,7 @@ def typed(value: Any, kind: type | UnionType, what: str) -> Any:
     return value
 
 
-def require_whole(result: Result) -> None:
+def require_whole(result: Record) -> None:
     """Raise if a field has the wrong type or range, or names what the result lacks."""
     graph = result.graph
     _require(graph.kind in KINDS, "the kind of graph")
@@ -44,14 +47,14 @@ def require_whole(result: Result) -> None:
         if graph.edge(*pair):
             sorts[typed(reason.rule, str, "a rule"), len(reason.nodes)] = pair
     for pair in sorts.values():
-        result.explain(*pair)
+        explain(result, *pair)
 
 
 def _check_provenance(made: Provenance) -> None:
     settings = typed(made.settings, dict, "settings")
     versions = typed(made.versions, dict, "versions")
-    _texts((made.search, made.digest, settings["test"], *settings, *versions), "the provenance")
-    _require(0 < settings["alpha"] < 1, "alpha")
+    _texts((made.search, made.digest, made.method, *settings, *versions), "the provenance")
+    _require(not made.tested or 0 < settings["alpha"] < 1, "alpha")
     _require(typed(made.n_rows, int, "n_rows") in range(1 << 63), "n_rows")
 
 
@@ -62,6 +65,9 @@ def _check_evidence(evidence: Evidence, n_nodes: int) -> None:
     _require(np.isin(evidence.outcome, list(Outcome)).all(), "an outcome")
     _require(((evidence.p >= -1) & (evidence.p <= 1)).all(), "a p-value")
     _require(columns(evidence.conditions), "a condition")
+    for index, gain in evidence.gains.items():
+        _require(0 <= typed(index, int, "a pair") < len(evidence.p), "a pair")
+        _require(np.isfinite(typed(gain, float, "a gain")), "a gain")
     for block in evidence.untestable:
         known = np.isin(block[:, 2], list(UNTESTABLE_BECAUSE)).all()
         fits = block.ndim == 2 and columns(np.delete(block, 2, axis=1))

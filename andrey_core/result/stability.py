@@ -8,8 +8,9 @@ import attrs
 
 from andrey_core.data.table import Label, label_key
 from andrey_core.errors import InputError, listing
-from andrey_core.graph.graph import MARKS, Edge, edge_text
+from andrey_core.graph.mixed import MARKS, TEXTS, Edge
 from andrey_core.result.frames import data_frame
+from andrey_core.result.frozen import frozen_dict
 
 _WRITTEN = ("-->", "<--", "---", "<->", "o->", "<-o", "o-o", "--o", "o--")
 
@@ -19,7 +20,7 @@ class Stability:
     """What `stability` returns. Every frequency is a share of `n_subsamples`."""
 
     nodes: tuple[Label, ...] = attrs.field(eq=frozenset)
-    counts: Mapping[Edge, int]
+    counts: Mapping[Edge, int] = attrs.field(converter=frozen_dict)
     """How many of the graphs held each edge, as `Graph.edges` writes it."""
     n_subsamples: int
     """The subsamples that gave a graph."""
@@ -64,7 +65,7 @@ class Stability:
         found: dict[tuple[Label, Label], dict[str, int]] = {}
         for (a, text, b), count in self.counts.items():
             found.setdefault((a, b), {})[text] = count
-            found.setdefault((b, a), {})[edge_text(*MARKS[text][::-1])] = count
+            found.setdefault((b, a), {})[TEXTS[MARKS[text][::-1]]] = count
         return found
 
     def _counts(self, a: Label, b: Label) -> dict[str, int]:

@@ -26,15 +26,16 @@ from andrey_core.result.encoding import (
 )
 from andrey_core.result.evidence import Evidence
 from andrey_core.result.integrity import require_whole, typed
-from andrey_core.result.result import Provenance, Result
+from andrey_core.result.provenance import Provenance
+from andrey_core.result.record import Record
 from andrey_core.result.stability import Stability
 
 FORMAT, VERSION = "andrey-ci result", 1
-_BY_PAIR = {"outcome": "u1", "p": "<f8", "separated": "?", "size": "u1"}
+_BY_PAIR = {"outcome": "u1", "p": "<f8", "separated": "?", "estimated": "?", "size": "u1"}
 _DAMAGE = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, zlib.error)
 
 
-def save(result: Result, path: str | os.PathLike[str]) -> None:
+def save(result: Record, path: str | os.PathLike[str]) -> None:
     """Write `result` to `path`, atomically."""
     graph, made, stable = result.graph, result.provenance, result.stability
     require_storable(graph.nodes)
@@ -68,8 +69,8 @@ def save(result: Result, path: str | os.PathLike[str]) -> None:
     write_atomically(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
 
 
-def load(path: str | os.PathLike[str]) -> Result:
-    """Read a result that `Result.save` wrote. It needs neither the data nor the test's plugin."""
+def read(path: str | os.PathLike[str]) -> Record:
+    """Read what `save` wrote, and refuse a file that is damaged."""
     name = os.fspath(path)
     try:
         document = json.loads(Path(path).expanduser().read_bytes())
@@ -100,7 +101,7 @@ def load(path: str | os.PathLike[str]) -> Result:
     return result
 
 
-def _result(document: dict[str, Any]) -> Result:
+def _result(document: dict[str, Any]) -> Record:
     for field in ("nodes", "edges", "reasons", "conflicts", "findings"):
         typed(document[field], list, field)
     nodes = tuple(decode(document["nodes"]))
@@ -114,7 +115,7 @@ def _result(document: dict[str, Any]) -> Result:
     if stable := document["stability"]:
         counts = {(a, text, b): count for a, text, b, count in decode(stable["counts"])}
         stability = Stability(nodes, **{**stable, "counts": counts})
-    return Result(
+    return Record(
         Graph(nodes, decode(document["edges"]), document["kind"]),
         Provenance(**decode(document["provenance"])),
         _evidence_from_json(document["evidence"], len(nodes)),
@@ -127,35 +128,27 @@ def _result(document: dict[str, Any]) -> Result:
 
 
 def _evidence_to_json(evidence: Evidence) -> dict[str, Any]:
-    # Only the sets that decided a pair are kept, in the order of the pairs.
-    size = evidence.size.astype(np.intp)
-    within = np.arange(size.sum()) - np.repeat(np.cumsum(size) - size, size)
-    conditions = evidence.conditions[np.repeat(evidence.start, size) + within]
-    rows = evidence.rows
     return {
         **{name: pack(getattr(evidence, name), dtype) for name, dtype in _BY_PAIR.items()},
-        "conditions": pack(conditions, "<i4"),
+        "conditions": pack(evidence.conditions, "<i4"),
         "untestable": [pack(block, "<i4") for block in evidence.untestable],
-        "rows": rows and [pack(counts, "<i4") for counts in (rows[0], *rows[1])],
+        "rows": [pack(counts, "<i4") for counts in evidence.rows] or None,
+        "gains": sorted(evidence.gains.items()),
     }
 
 
 def _evidence_from_json(saved: dict[str, Any], n_nodes: int) -> Evidence:
     n_pairs = n_nodes * (n_nodes - 1) // 2
+    # These two keys are optional: a file without them holds no estimate and no gain.
+    saved = {"estimated": pack(np.zeros(n_pairs), "?"), "gains": [], **saved}
     arrays = {name: unpack(saved[name], dtype, (n_pairs,)) for name, dtype in _BY_PAIR.items()}
-    size = arrays["size"].astype(np.intp)
     untestable = [unpack(block, "<i4") for block in saved["untestable"]]
-    rows = None
-    if saved["rows"]:
-        lengths = zip(saved["rows"], [n_pairs, *map(len, untestable)], strict=True)
-        kept, *failed = (unpack(counts, "<i4", (length,)) for counts, length in lengths)
-        rows = kept, failed
+    lengths = [n_pairs, *map(len, untestable)]
+    rows = zip(saved["rows"], lengths, strict=True) if saved["rows"] else ()
     return Evidence(
-        bound=np.zeros(n_pairs, bool),
-        start=(np.cumsum(size) - size).astype(np.int32),
-        conditions=unpack(saved["conditions"], "<i4", (int(size.sum()),)),
+        conditions=unpack(saved["conditions"], "<i4", (int(arrays["size"].sum()),)),
         untestable=untestable,
-        rows=rows,
-        overruled=[],
+        rows=[unpack(counts, "<i4", (length,)) for counts, length in rows],
+        gains=dict(saved["gains"]),
         **arrays,
     )

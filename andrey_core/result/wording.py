@@ -85,7 +85,12 @@ RULES = {
         "{0} is no collider between {1} and {2}, and the paths through both lead to causes of {3}"
     ),
 }
-SCORED_COLLIDER = (
+SCORED_RULES = RULES | {
+    "collider": "{0} and {2} are not adjacent, and the score is best with both pointing into {1}",
+    "forced_collider": "no legal graph holds the knowledge unless {0} and {2} point into {1}",
+    "meek1": _NO_COLLIDER.replace("the tests show", "the score shows"),
+}
+GFCI_COLLIDER = (
     "{0} and {2} are not adjacent, and the greedy search or, where it joined them, the tests "
     "make {1} a collider between them"
 )

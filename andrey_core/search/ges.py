@@ -12,7 +12,7 @@ import numpy as np
 from andrey_core.data.arrays import Bools, Floats, Ints
 from andrey_core.data.table import Label
 from andrey_core.errors import BudgetError
-from andrey_core.graph.equivalence import complete, extend
+from andrey_core.graph.equivalence import dag_to_cpdag, pdag_to_dag
 from andrey_core.graph.knowledge import Constraints
 from andrey_core.scores.contract import Score
 
@@ -217,8 +217,8 @@ class _Search:
         """Move to the class of `graph`. Returns the nodes whose moves, and whose edges, changed."""
         n = len(graph)
         order = np.empty(n, np.intp)
-        extend(graph, order)
-        complete(graph, order)
+        pdag_to_dag(graph, order)
+        dag_to_cpdag(graph, order)
         stale = changed = 0
         for cell in (graph != self.graph).ravel().nonzero()[0].tolist():
             self._out[cell // n] ^= 1 << cell % n

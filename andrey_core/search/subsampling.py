@@ -18,7 +18,7 @@ from andrey_core.data.canonical import canonical_rows
 from andrey_core.data.table import Table, as_table
 from andrey_core.errors import DataWarning, InputError, require_int
 from andrey_core.execution.progress import Progress
-from andrey_core.graph.graph import Edge
+from andrey_core.graph.mixed import Edge
 from andrey_core.result.result import Result
 from andrey_core.result.stability import Stability
 from andrey_core.seeding import random_stream, resolve_seed

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from andrey_core.graph.graph import MARKS, edge_text
+from andrey_core.graph import pag_rules as rules
 from andrey_core.graph.marks import Claim, Marks, Reason
-from andrey_core.search import pag_rules as rules
+from andrey_core.graph.mixed import MARKS, TEXTS
 
 NODES = "abcdef"
 
@@ -38,7 +38,7 @@ def test_rules_1_and_2_follow_every_arrowhead(graph, expected, near_miss):
 
 def after(g, claims):
     g.apply(list(claims))
-    return edge_text(g.at[1][0], g.at[0][1])
+    return TEXTS[g.at[1][0], g.at[0][1]]
 
 
 # Each rule is asked about the circle at b on the edge between a and b.

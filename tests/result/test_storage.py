@@ -5,8 +5,10 @@ import datetime
 import itertools
 import json
 import os
+import pickle
 from pathlib import Path
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,7 +60,7 @@ def test_conflicts_and_changing_columns_come_back(tmp_path):
     assert everything(ac.load(tmp_path / "run.json")) == everything(result)
 
 
-def test_a_bound_is_saved_as_the_full_p_value(tmp_path):
+def test_a_result_holds_the_full_p_value_and_not_a_bound(tmp_path):
     class Hasty(ac.CITest):
         def p_values(self, pairs, given, alpha):
             status = ac.Status.BOUND if alpha else ac.Status.EXACT
@@ -68,6 +70,40 @@ def test_a_bound_is_saved_as_the_full_p_value(tmp_path):
 
     ac.pc(None, Hasty(np.random.default_rng(0).normal(size=(20, 3)))).save(tmp_path / "run.json")
     assert ac.load(tmp_path / "run.json").deciding_query(0, 2).p_value == 0.7
+
+
+def test_an_estimate_says_that_it_is_one_and_is_saved_so(tmp_path):
+    class Hasty(ac.CITest):
+        def p_values(self, pairs, given, alpha):
+            early = [alpha is not None and 2 in pair for pair in pairs.tolist()]
+            status = np.where(early, ac.Status.ESTIMATE, ac.Status.EXACT)
+            return ac.Answers(np.full(len(pairs), 0.01), status)
+
+    result = ac.pc(None, Hasty(np.random.default_rng(0).normal(size=(20, 3))))
+    result.save(tmp_path / "run.json")
+    for held in (result, ac.load(tmp_path / "run.json")):
+        assert [held.deciding_query(0, b).estimated for b in (1, 2)] == [False, True]
+        assert ["an estimate" in held.explain(0, b) for b in (1, 2)] == [False, True]
+        assert held.edge_columns()["estimated"] == [False, True, True]
+
+
+def test_a_result_cannot_be_changed_before_or_after_pickling(tmp_path):
+    options = {"missing": "testwise", "knowledge": ac.Knowledge(tiers=[["a"], ["c"]])}
+    result = ac.pc(gappy_table("abcdgk"), "fisherz", **options)
+    result = result.with_stability(ac.load(KEPT).stability)
+    result.save(tmp_path / "run.json")
+    for held in (result, pickle.loads(pickle.dumps(result, 4)), ac.load(tmp_path / "run.json")):
+        assert everything(held) == everything(result)
+        made, evidence = held.provenance, held.evidence
+        mappings = made.settings, made.settings["knowledge"], made.versions, evidence.gains
+        for mapping in (*mappings, held.reasons, held.stability.counts):
+            with pytest.raises(TypeError, match="cannot be changed"):
+                mapping["alpha"] = 1
+        arrays = [a for a in attrs.astuple(evidence, recurse=False) if isinstance(a, np.ndarray)]
+        assert not any(a.flags.writeable for a in (*arrays, *evidence.untestable, *evidence.rows))
+        with pytest.raises(AttributeError):
+            evidence.p = None
+        assert json.loads(json.dumps(made.settings))["alpha"] == 0.05
 
 
 def test_a_file_of_version_1_still_loads():

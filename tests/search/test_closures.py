@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from andrey_core.result.evidence import Evidence
 from andrey_core.search.possible_dsep.paths import close_each, sketch
+from andrey_core.search.study.recorder import Recorder
 
 
 def naive_closure(nodes, separators):
@@ -20,7 +20,7 @@ def test_a_closure_holds_what_separates_any_two_of_its_members(n):
     rng = np.random.default_rng(n)
     pairs = np.array(list(combinations(range(n), 2)), np.int32)
     given = rng.integers(n, size=(len(pairs), 2), dtype=np.int32)
-    joined, evidence = rng.random(len(pairs)) > 0.1, Evidence.blank(n)
+    joined, evidence = rng.random(len(pairs)) > 0.1, Recorder.blank(n)
     evidence.record(pairs, np.full(len(pairs), 0.01), given, np.zeros(len(pairs), bool), joined)
     separators = {
         tuple(pair): () if stays else nodes

@@ -8,7 +8,7 @@ from andrey_ci_workbench.reading.files import PathLike
 from andrey_core import Graph, InputError, Result, Stability
 from andrey_core.data.table import label_key
 from andrey_core.graph.formats import DOT_ENDS, dot_label
-from andrey_core.graph.graph import MARKS
+from andrey_core.graph.mixed import MARKS
 from andrey_core.result.atomic import write_atomically
 
 _FONT = "Helvetica,Arial,sans-serif"

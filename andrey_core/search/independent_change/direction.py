@@ -13,8 +13,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from andrey_core.data.arrays import Floats, Ints
-from andrey_core.graph.graph import CIRCLE, TAIL
 from andrey_core.graph.marks import Claim, Marks, Reason
+from andrey_core.graph.mixed import CIRCLE, TAIL
 from andrey_core.search.independent_change.mechanisms import Change, measure_change
 from andrey_core.search.study.study import Study
 

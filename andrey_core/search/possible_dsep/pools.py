@@ -20,7 +20,6 @@ from itertools import islice
 import numpy as np
 
 from andrey_core.data.arrays import Array, Bools, Ints
-from andrey_core.result.evidence import Evidence
 from andrey_core.search.possible_dsep.paths import (
     close_each,
     find_collisions,
@@ -28,6 +27,7 @@ from andrey_core.search.possible_dsep.paths import (
     sketch,
     walk_each,
 )
+from andrey_core.search.study.recorder import Recorder
 
 Nodes = frozenset[int]
 
@@ -38,7 +38,7 @@ class PossibleDSep:
     Sets of nodes are rows of booleans.
     """
 
-    def __init__(self, n_nodes: int, edges: Ints, evidence: Evidence, cpdag: Bools | None) -> None:
+    def __init__(self, n_nodes: int, edges: Ints, evidence: Recorder, cpdag: Bools | None) -> None:
         ends = np.concatenate((edges, edges[:, ::-1]))
         by_end = np.lexsort(ends.T[::-1])
         self._starts = np.searchsorted(ends[by_end, 0], np.arange(n_nodes + 1))

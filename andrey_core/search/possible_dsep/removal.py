@@ -6,10 +6,11 @@ import math
 import numpy as np
 
 from andrey_core.data.arrays import Bools, Ints
-from andrey_core.result.evidence import Evidence, Outcome, pair_index, pairs_at
+from andrey_core.result.evidence import Outcome, pair_index, pairs_at
 from andrey_core.search.possible_dsep.pools import PossibleDSep
 from andrey_core.search.skeleton.candidate_sets import Families
 from andrey_core.search.skeleton.depths import EDGE_BUDGET, Budget, separate, separate_untested
+from andrey_core.search.study.recorder import Recorder
 from andrey_core.search.study.study import Study
 
 FEW_SUBSETS = 256
@@ -78,7 +79,7 @@ class _Round:
             if not (many and self._guess((x, y), _FEW_GUESSES)):
                 self._add(self.pools, (x, y), {frozenset(pool)})
 
-    def untested(self, evidence: Evidence, sought: Bools) -> Ints:
+    def untested(self, evidence: Recorder, sought: Bools) -> Ints:
         """The pairs without a separating set, and not `sought` yet, that a closure could hold."""
         lacking = np.isin(evidence.outcome, (Outcome.EXCLUDED, Outcome.SCORED_OUT)) & ~sought
         pairs = pairs_at(np.flatnonzero(lacking & ~evidence.separated))

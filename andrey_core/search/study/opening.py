@@ -25,10 +25,10 @@ from andrey_core.execution.progress import Progress
 from andrey_core.execution.runner import Runner
 from andrey_core.execution.workers import Threads, Workers
 from andrey_core.graph.knowledge import Constraints
-from andrey_core.registry import available_tests
-from andrey_core.result.evidence import Evidence
-from andrey_core.result.result import Provenance, versions_for
+from andrey_core.registry import available_tests, distributions_of
+from andrey_core.result.provenance import Provenance, versions_with
 from andrey_core.search.study.options import Options
+from andrey_core.search.study.recorder import Recorder
 from andrey_core.search.study.study import Study, nothing_to_test
 from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
 
@@ -67,7 +67,7 @@ def open_study(
             try:
                 if options.checkpoint is not None:
                     runner.ledger = _ledger(options.checkpoint, test, options.seed, made())
-                held = runner, Evidence.blank(table.n_columns), _constant(test), made, findings
+                held = runner, Recorder.blank(table.n_columns), _constant(test), made, findings
                 yield Study(test, table, test.ranks, options, constraints, *held)
             finally:
                 runner.close()
@@ -174,4 +174,5 @@ def _provenance(
         "knowledge": options.knowledge and attrs.asdict(options.knowledge),
         **extra,
     }
-    return Provenance(search, settings, test.table.n_rows, test.table.digest, versions_for(test))
+    versions = versions_with(distributions_of(test.name))
+    return Provenance(search, settings, test.table.n_rows, test.table.digest, versions)

@@ -15,9 +15,11 @@ from andrey_core.execution.runner import Runner
 from andrey_core.graph.knowledge import Constraints
 from andrey_core.graph.marks import Marks
 from andrey_core.graph.reasons import Conflict
-from andrey_core.result.evidence import Evidence, pairs_at
-from andrey_core.result.result import Provenance, Result
+from andrey_core.result.evidence import pairs_at
+from andrey_core.result.provenance import Provenance
+from andrey_core.result.result import Result
 from andrey_core.search.study.options import Options
+from andrey_core.search.study.recorder import Recorder
 
 
 class Study(NamedTuple):
@@ -29,7 +31,7 @@ class Study(NamedTuple):
     options: Options
     constraints: Constraints
     runner: Runner
-    evidence: Evidence
+    evidence: Recorder
     constant: list[int]
     """The columns that never vary."""
     provenance: Callable[[], Provenance]
@@ -72,8 +74,7 @@ class Study(NamedTuple):
         """The result that these marks stand for."""
         evidence = self.evidence
         self.complete(np.flatnonzero(evidence.bound & (evidence.p > self.options.alpha)))
-        if self.test.reads_table and not self.table.complete:
-            evidence.rows = self._rows_kept()
+        gaps = self.test.reads_table and not self.table.complete
         if self.evidence.nothing_testable():
             raise nothing_to_test(self.test)
         overruled = [
@@ -83,20 +84,20 @@ class Study(NamedTuple):
         return Result(
             marks.graph(self.table.labels),
             self.provenance(),
-            self.evidence,
+            evidence.finished(self._rows_kept() if gaps else ()),
             marks.reasons,
             (*overruled, *marks.conflicts(self.table.labels)),
             self.findings,
             self.table.names(changing),
         )
 
-    def _rows_kept(self) -> tuple[Ints, list[Ints]]:
+    def _rows_kept(self) -> list[Ints]:
         evidence, count = self.evidence, self.test.rows_kept
         kept = np.zeros(len(evidence.p), np.int32)
         for size in np.unique(evidence.size).tolist():
             at = np.flatnonzero(evidence.size == size)
             kept[at] = count(np.hstack((pairs_at(at), evidence.sets(at, size))))
-        return kept, [count(np.delete(block, 2, axis=1)) for block in evidence.untestable]
+        return [kept, *(count(np.delete(block, 2, axis=1)) for block in evidence.untestable)]
 
     def _sorted(self, columns: tuple[int, ...]) -> tuple[Label, ...]:
         return tuple(sorted(self.table.names(columns), key=label_key))

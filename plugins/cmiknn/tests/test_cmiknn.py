@@ -113,7 +113,7 @@ def test_stopping_early_changes_no_decision(residualize):
         full = CMIknn(data, residualize=residualize)
         early = ac.pc(data, "cmiknn", test_options={"residualize": residualize})
         late = ac.pc(data, lambda *query, full=full: full(*query))
-        stopped += early.evidence.bound.sum()
+        stopped += early.evidence.estimated.sum()
         assert early.graph == late.graph
         for pair in combinations(range(6), 2):
             assert early.deciding_query(*pair) == late.deciding_query(*pair)

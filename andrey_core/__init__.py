@@ -1,10 +1,12 @@
 """Causal discovery with pluggable conditional-independence tests."""
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.fisherz import FisherZ
 from andrey_core.citest.fisherz.partial_correlation import PartialCorrelationTest
 from andrey_core.citest.making import make_test
 from andrey_core.citest.queries import Answers, Given, Queries, Status
+from andrey_core.citest.speedups import Speedups
 from andrey_core.citest.statistic import Comparer, StatisticTest
 from andrey_core.data.cache import ByteCache
 from andrey_core.data.canonical import tie_ranks
@@ -40,6 +42,7 @@ from andrey_core.search.subsampling import stability
 __all__ = [
     "AndreyError",
     "Answers",
+    "Asker",
     "BasisBIC",
     "BudgetError",
     "ByteCache",
@@ -63,6 +66,7 @@ __all__ = [
     "Result",
     "SampleSizeWarning",
     "Score",
+    "Speedups",
     "Stability",
     "StatisticTest",
     "Status",

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Given
 from andrey_core.data.table import Label
 
@@ -19,10 +19,7 @@ class CallableTest(CITest):
     def __init__(self, data: Any, function: TestFunction, seed: int | None = None) -> None:
         self.name = getattr(function, "__name__", type(function).__name__)
         super().__init__(data, seed=seed)
-        self.function = function
-
-    def settings(self) -> dict[str, Any]:
-        return {}
+        self.function, self.options = function, {}
 
     def p_value(self, x: int, y: int, given: Given) -> float:
         labels = self.table.labels

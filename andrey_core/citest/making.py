@@ -4,7 +4,7 @@ from typing import Any
 
 import attrs
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.citest.deletion.testwise import TestwiseDeletion
 from andrey_core.data.table import Table, as_table
 from andrey_core.errors import require_choice, require_known
@@ -42,6 +42,11 @@ class Recipe:
         """What builds a test like this one."""
         whole = test.whole if isinstance(test, TestwiseDeletion) else test
         return cls(type(whole), whole.name, whole.options, whole.seed)
+
+    def settings(self) -> dict[str, Any]:
+        """Every option but the seed, defaults included, for results and checkpoints."""
+        defaults = option_defaults(self.factory) if self.factory.reads_table else {}
+        return {k: v for k, v in {**defaults, **self.options}.items() if k != "seed"}
 
     def on(self, table: Table, *, testwise: bool) -> CITest:
         """The test over `table`, deleting test-wise if that is asked for and there are gaps."""

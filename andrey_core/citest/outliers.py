@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.citest.making import Recipe
 from andrey_core.data.table import Table
 from andrey_core.errors import InputError

@@ -3,6 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+_ANSWERING = ("answer", "p_values", "p_value", "compare_all", "comparer")
+
+
+def keeps_speedups(cls: type) -> bool:
+    """Speed-ups are true to the answers of the class that offers them, not to a subclass's."""
+    return defined_at(cls, "speedups") <= min(defined_at(cls, name) for name in _ANSWERING)
+
 
 def defined_at(cls: type, name: str) -> int:
     """How far up from `cls` the name is defined; past the top if it is not."""

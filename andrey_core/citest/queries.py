@@ -8,7 +8,6 @@ import attrs
 import numpy as np
 
 from andrey_core.data.arrays import Array, Bools, Floats, Ints
-from andrey_core.jit import plain_kernel
 
 Given = tuple[int, ...]
 
@@ -109,12 +108,3 @@ def will_do(p: Any, status: Any, alpha: float | None) -> Any:
     if alpha is None:
         return (status != _BOUND) & (status != _ESTIMATE)
     return ((status != _BOUND) | (p > alpha)) & ((status != _ESTIMATE) | (p <= alpha))
-
-
-@plain_kernel
-def all_exact(p: Floats, status: Array) -> bool:
-    """Whether every answer is an exact p-value from 0 to 1."""
-    others = 0
-    for i in range(len(p)):
-        others += 1 - ((p[i] >= 0) & (p[i] <= 1) & (status[i] == 0))
-    return others == 0

@@ -1,6 +1,6 @@
 """The findings on a table, as they bear on one test."""
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.data.findings.screening import Finding, copied_columns, screen_table
 from andrey_core.data.table import Label
 from andrey_core.errors import InputError

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import starmap
 from typing import Any
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.outliers import on_inliers
 from andrey_core.citest.overrides import passing_over
 from andrey_core.citest.queries import Answers, Given, Status
@@ -54,5 +55,5 @@ class StatisticTest(CITest):
     def estimate(self, x: int, y: int, given: Given) -> float:
         (outcome,) = self._outcomes([[x, y]], given)
         if isinstance(outcome, Status):
-            raise self._untestable(outcome, x, y, given)
+            raise Asker(self).untestable(outcome, (x, y, *given))
         return outcome[0]

@@ -18,7 +18,8 @@ import cloudpickle
 import dask
 from distributed import Client, KilledWorker
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Queries
 from andrey_core.errors import AndreyError, InputError, PluginError
 from andrey_core.execution.workers import Timed, timed
@@ -140,7 +141,7 @@ class Cluster:
     chunk_seconds, query_seconds = 0.1, 0.0
 
     def __init__(self, test: CITest, client: Any) -> None:
-        self._test = test
+        self._asker = Asker(test)
         self._remote = Remote(client, partial(_on_worker, test), f"the test {test.name}")
 
     @property
@@ -153,7 +154,7 @@ class Cluster:
 
     def submit(self, queries: Queries, alpha: float | None) -> Future[Timed]:
         # Answers are remembered here, as a query that recurs may go to another worker.
-        answers, new, keys = self._test.recall(queries, alpha)
+        answers, new, keys = self._asker.recall(queries, alpha)
         whole: Future[Timed] = Future()
 
         def finish(part: Future[Any]) -> None:
@@ -164,7 +165,7 @@ class Cluster:
                     whole.set_exception(error)
                 else:
                     answers.put(new, found)
-                    self._test.remember(keys, answers)
+                    self._asker.remember(keys, answers)
                     whole.set_result((answers, seconds))
 
         if new.any():

@@ -13,8 +13,9 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.data.table import Table
+from andrey_core.scores.contract import Score
 
 _CORE = __name__.partition(".")[0]
 _SOURCE = (".py", ".cu", ".so", ".pyd")
@@ -36,7 +37,7 @@ class Fingerprint(NamedTuple):
 def fingerprint(*values: Any, core_without: Collection[str] = ()) -> Fingerprint:
     """Digest `values`, and the source of the core but for the folders `core_without`."""
     walk = _Walk()
-    walk.own = {_top(getattr(value, "__module__", None)) for value in values if callable(value)}
+    walk.own = {_top(getattr(value, "__module__", None)) for value in values if _computes(value)}
     for value in values:
         walk.hold(value)
     while walk.waiting:
@@ -97,7 +98,7 @@ class _Walk:
         if isinstance(value, partial):
             self.code.add(digest(_literal((value.args, value.keywords))))
         if not isinstance(value, (FunctionType, type, ModuleType)):
-            if not callable(value):
+            if not _computes(value):
                 return None
             attributes = getattr(value, "__dict__", {})
             if not isinstance(attributes.get("__wrapped__"), FunctionType):
@@ -114,7 +115,7 @@ class _Walk:
     def visit(self, value: Any) -> None:
         top = _top(value.__name__ if isinstance(value, ModuleType) else value.__module__)
         module = sys.modules.get(top)
-        if isinstance(value, type) and issubclass(value, CITest):
+        if isinstance(value, type) and issubclass(value, CITest | Score):
             self.own.add(top)
         if isinstance(value, FunctionType):
             for name, cell in zip(value.__code__.co_freevars, value.__closure__ or ()):
@@ -143,6 +144,11 @@ class _Walk:
             for name, member in vars(value).items():
                 if callable(member) or not name.startswith(("__", "_abc_")):
                     self.hold_named(name, _function_of(member))
+
+
+def _computes(value: Any) -> bool:
+    """Whether this is a function, a test or a score."""
+    return callable(value) or isinstance(value, Score)
 
 
 def _function_of(member: Any) -> Any:

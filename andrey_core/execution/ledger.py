@@ -8,15 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Queries, Status, will_do
 from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.execution.checkpoint import Checkpoint
 from andrey_core.execution.fingerprint import code_digest, digest, fingerprint
 
-_ASKING_ONLY = ("search", "result", "execution")
+_ASKING_ONLY = ("search", "result", "execution", "graph")
 """Folders of the core that choose the queries, and cannot change an answer."""
+_ANSWERS = "answers given"
 _SAVE_SECONDS = 1.0
+"""As much work as an interruption may cost."""
 _WORTH_KEEPING_SECONDS = 2e-6
 """Writing, sorting and finding an answer take about this long, so a quicker one is redone."""
 _PROBES = 8
@@ -31,29 +34,35 @@ class _Known(NamedTuple):
 
 
 class Ledger:
-    """The work in `checkpoint` that is still true of `test`. Any other is dropped."""
+    """The work in `checkpoint` that is still true of `subject`, a test or a score.
 
-    def __init__(self, checkpoint: Checkpoint, test: CITest, versions: Mapping[str, str]) -> None:
+    Any other is dropped.
+    """
+
+    def __init__(self, checkpoint: Checkpoint, subject: Any, versions: Mapping[str, str]) -> None:
         self._checkpoint = checkpoint
         self._known: dict[str, _Known] = {}
         self._unsaved: defaultdict[str, list[dict[str, Array]]] = defaultdict(list)
         self._uses: Counter[str] = Counter()
         self._due = time.monotonic() + _SAVE_SECONDS
         try:
-            code, held = fingerprint(test, core_without=_ASKING_ONLY)
-            method = {"code": digest(code, sorted(versions.items()), test.seed), "held": held}
+            code, held = fingerprint(subject, core_without=_ASKING_ONLY)
+            method = {"code": digest(code, sorted(versions.items())), "held": held}
             before = checkpoint.method or {}
             same = before.get("code") == method["code"]
             self._stored = checkpoint.keys() if same else set()
             keep = same and before["held"] == held
             if same and not keep:
-                sizes = [size for size in range(test.table.n_columns) if self.has_answers(size)]
-                same = all(self._still_answers(test, size) for size in sizes)
-                keep = same and bool(
-                    sizes
-                )  # Whole results have only the answers to vouch for them.
+                sizes = [int(key.split()[-1]) for key in self._stored if key.startswith(_ANSWERS)]
+                same = all(self._still_answers(subject, size) for size in sorted(sizes))
+                # Whole results have only the answers to vouch for them.
+                keep = same and bool(sizes)
             if checkpoint.method is not None and not same:
-                cause = "is of another version of the test" if before else "has an older format"
+                cause = (
+                    "is of another version of the test or score"
+                    if before
+                    else "has an older format"
+                )
                 note = f"The checkpoint {checkpoint.path} {cause}, so its answers are redone."
                 warnings.warn(note, stacklevel=1)
             checkpoint.adopt(method, keep=keep)
@@ -72,7 +81,7 @@ class Ledger:
         at = np.unique(order[np.linspace(0, len(order) - 1, count).astype(int)])
         rows = keys[at].view(">u4").reshape(len(at), -1).astype(np.int32)
         starts = np.arange(len(at) + 1, dtype=np.int32)
-        fresh = test.ask(Queries(rows[:, :2].copy(), rows[:, 2:].copy(), starts), 1.0)
+        fresh = Asker(test).ask(Queries(rows[:, :2].copy(), rows[:, 2:].copy(), starts), 1.0)
         p, status = answers.p[at], answers.status[at]
         alike = np.maximum(fresh.status, Status.EXACT) == np.maximum(status, Status.EXACT)
         equal = alike & np.isclose(fresh.p, p, 1e-6, 0, equal_nan=True)
@@ -131,7 +140,7 @@ class Ledger:
             self._checkpoint.close()
 
     def _key(self, size: int) -> str:
-        return f"answers given {size}"
+        return f"{_ANSWERS} {size}"
 
     def _load(self, size: int) -> _Known:
         if (key := self._key(size)) not in self._known:

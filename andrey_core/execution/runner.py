@@ -1,24 +1,53 @@
 """Runs the queries of one stage after another, in chunks, wherever the workers are."""
 
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Queries
-from andrey_core.data.arrays import Array, Bools, Ints
+from andrey_core.data.arrays import Bools, Ints
+from andrey_core.execution.execution import Execution
 from andrey_core.execution.ledger import Ledger
-from andrey_core.execution.progress import Progress
-from andrey_core.execution.workers import Timed, Workers, timed
-from andrey_core.search.skeleton.candidate_sets import Families
-from andrey_core.search.skeleton.subsets import DONE, PASSED, Skips, first_cursor, next_chunk
+from andrey_core.execution.workers import Threads, Timed, Workers, timed
 
 _MOST_QUERIES = 1 << 16
+"""In a chunk: about 1 MB of arrays, which stays in cache."""
 _FIRST_CHEAP_CHUNK = 1 << 13
+"""Until a chunk has been timed: a few milliseconds at under a microsecond a query."""
+_FIRST_DEAR_SECONDS = 0.02
+"""Likewise for other tests; so long that their first chunks hold one set each."""
 _LONGEST_SECONDS = 0.5
+"""Of a chunk, so that Ctrl-C, the bar and the checkpoint need not wait longer."""
+
+
+class Stream(Protocol):
+    """The queries of one stage, all with `size` conditions, in a fixed order."""
+
+    size: int
+    ceiling: int
+    """At most how many there are, by a crude but quick bound."""
+
+    @property
+    def done(self) -> bool: ...
+
+    @property
+    def passed(self) -> int:
+        """How much of `total` is behind."""
+        ...
+
+    def total(self) -> float: ...
+
+    def take(self, enough: int, most: int) -> tuple[Queries, Ints]:
+        """The next queries, up to the set that brings `enough`, and each one's pair's number."""
+        ...
+
+    def fork(self) -> "Stream":
+        """A copy, for looking ahead."""
+        ...
 
 
 class Tally(Protocol):
@@ -46,69 +75,56 @@ _Pending = deque[tuple[_Chunk, Future[Timed]]]
 
 
 class Runner:
-    """The test, the workers, the progress bar and the checkpoint of one search."""
+    """Has the workers answer a test's queries, and keeps the bar and the checkpoint up to date."""
 
-    def __init__(self, test: CITest, progress: Progress, workers: Workers) -> None:
-        self.test, self.progress, self.workers = test, progress, workers
-        self.ledger: Ledger | None = None
-        self._query_seconds = (
-            self.workers.chunk_seconds / _FIRST_CHEAP_CHUNK if test.cheap else 0.02
-        )
+    def __init__(self, test: CITest, execution: Execution) -> None:
+        self._test, self._progress, self._ledger = test, execution.progress, execution.ledger
+        self._workers: Workers = Threads(test)
+        if execution.client is not None:
+            from andrey_core.execution.cluster import Cluster
+
+            self._workers = Cluster(test, execution.client)
+        cheap_seconds = self._workers.chunk_seconds / _FIRST_CHEAP_CHUNK
+        self._query_seconds = cheap_seconds if test.cheap else _FIRST_DEAR_SECONDS
         self._dearest = 0.0
 
     def close(self) -> None:
-        self.workers.close()
-        self.progress.close()
-        if self.ledger is not None:
-            self.ledger.close()
+        self._workers.close()
 
-    def once(self, compute: Callable[[], dict[str, Array]], *inputs: Any) -> dict[str, Array]:
-        """Work that is computed whole, or found in the checkpoint.
-
-        `inputs` are all that it depends on beyond the data, the test and the search's settings.
-        """
-        return compute() if self.ledger is None else self.ledger.whole(compute, *inputs)
-
-    def sweep(
-        self,
-        title: str,
-        families: Families,
-        size: int,
-        skips: Skips,
-        tally: Tally,
-        alpha: float | None,
-    ) -> None:
-        """Ask the families' queries with `size` conditions. With `alpha`, they may stop early."""
-        if not (ceiling := families.ceiling(size)):
+    def sweep(self, title: str, stream: Stream, tally: Tally, alpha: float | None) -> None:
+        """Give the tally the answers to a stream. With `alpha`, queries may stop early."""
+        if not stream.ceiling:
             return
         # No bound lies above 1, so this asks for p-values, and lets a test estimate them.
         alpha = 1.0 if alpha is None else alpha
-        test, workers, total = self.test, self.workers, 0.0
-        if self.progress.shown or not test.cheap:
-            self.progress.start(title, total := families.queries(size))
+        test, workers, total = self._test, self._workers, 0.0
+        if self._progress.shown or not test.cheap:
+            self._progress.start(title, total := stream.total())
             # A stage may end on quick or remembered answers, which say little of the next one's.
             self._query_seconds = max(self._query_seconds, self._dearest)
             self._dearest /= 2
-        cursor, ledger = first_cursor(size), self.ledger
+        ledger, size = self._ledger, stream.size
         earlier = ledger if ledger is not None and ledger.has_answers(size) else None
         if earlier is not None:
-            self._replay(earlier, families, skips, cursor, tally, alpha)
+            self._replay(earlier, stream, tally, alpha)
         pending: _Pending = deque()
-        done = bool(cursor[DONE])
+        done = stream.done
         try:
             while pending or not done:
                 serial = self._query_seconds < workers.query_seconds
                 if pending and self._attend(pending, done or serial, tally):
                     continue
-                enough, most = self._chunk_sizes(ceiling, total - cursor[PASSED] if size else None)
-                queries, pair_ids = _take(families, skips, cursor, enough, most)
-                done = bool(cursor[DONE])
+                enough, most = self._chunk_sizes(
+                    stream.ceiling, total - stream.passed if size else None
+                )
+                queries, pair_ids = stream.take(enough, most)
+                done = stream.done
                 if not len(pair_ids):
                     continue
-                test.warn_if_short(size)
+                Asker(test).warn_if_short(size)
                 recalled = None if earlier is None else earlier.recall(queries, alpha)
                 asked = queries if recalled is None else queries.select(recalled[1])
-                chunk = _Chunk(queries, pair_ids, int(cursor[PASSED]), asked, recalled)
+                chunk = _Chunk(queries, pair_ids, stream.passed, asked, recalled)
                 if not len(asked):
                     pending.append((chunk, Future()))
                     pending[-1][1].set_result((Answers.blank(0), 0.0))
@@ -122,45 +138,37 @@ class Runner:
         if ledger is not None:
             ledger.save()
 
-    def _replay(
-        self,
-        ledger: Ledger,
-        families: Families,
-        skips: Skips,
-        cursor: Ints,
-        tally: Tally,
-        alpha: float | None,
-    ) -> None:
+    def _replay(self, ledger: Ledger, stream: Stream, tally: Tally, alpha: float | None) -> None:
         """Give the tally the checkpoint's answers, up to the first that it needs and is not there.
 
         A query without an answer may be one that the answers before it make needless, so those are
         merged first.
         """
         count = 1
-        while count and not cursor[DONE]:
+        while count and not stream.done:
             look = min(2 * count + 64, _MOST_QUERIES)
-            ahead, _ = _take(families, skips, cursor.copy(), look, look)
+            ahead, _ = stream.fork().take(look, look)
             answers, new = ledger.recall(ahead, alpha)
             if count := int(new.argmax()) if new.any() else len(new):
-                self.test.warn_if_short(ahead.sets.shape[1])
+                Asker(self._test).warn_if_short(ahead.sets.shape[1])
                 known = Answers(answers.p[:count], answers.status[:count])
-                tally.add(*_take(families, skips, cursor, count, count), _for_tally(known))
-                self._show(int(cursor[PASSED]), tally)
+                tally.add(*stream.take(count, count), _for_tally(known))
+                self._show(stream.passed, tally)
 
     def _chunk_sizes(self, ceiling: int, left: float | None) -> tuple[int, int]:
         """The queries that make the next chunk worth handing over, and the most it may have."""
         limit, pace = min(ceiling + 1, _MOST_QUERIES), self._query_seconds
-        enough = min(int(self.workers.chunk_seconds / pace) or 1, limit)
+        enough = min(int(self._workers.chunk_seconds / pace) or 1, limit)
         most = min(int(_LONGEST_SECONDS / pace) or 1, limit)
-        if not self.test.cheap and left is not None:
+        if not self._test.cheap and left is not None:
             # Chunks shrink towards the end of a stage, so that no worker waits long for another.
-            most = max(enough, min(most, int(left / (8 * self.workers.in_flight))))
+            most = max(enough, min(most, int(left / (8 * self._workers.in_flight))))
         return enough, most
 
     def _attend(self, pending: _Pending, drain: bool, tally: Tally) -> bool:
         """Merge the oldest chunk, or wait for one; False if there is room to start another."""
         running = [future for _, future in pending if not future.done()]
-        in_flight = self.workers.in_flight
+        in_flight = self._workers.in_flight
         if pending[0][1].done():
             chunk, future = pending.popleft()
             self._merge(chunk, future.result(), tally)
@@ -173,9 +181,9 @@ class Runner:
     def _merge(self, chunk: _Chunk, found: Timed, tally: Tally) -> None:
         answers, seconds = found
         if count := len(chunk.asked):
-            cheap = self.test.cheap
-            if self.ledger is not None:
-                self.ledger.keep(chunk.asked, answers, seconds if cheap else None)
+            cheap = self._test.cheap
+            if self._ledger is not None:
+                self._ledger.keep(chunk.asked, answers, seconds if cheap else None)
             if not cheap or seconds > 2e-4:
                 # Remembered answers make a chunk look quick, so the estimate falls by steps.
                 self._query_seconds = max(seconds / count, self._query_seconds / 3)
@@ -188,17 +196,10 @@ class Runner:
         self._show(chunk.passed, tally)
 
     def _show(self, passed: int, tally: Tally) -> None:
-        if self.progress.shown:
-            self.progress.update(passed, tally.note())
+        if self._progress.shown:
+            self._progress.update(passed, tally.note())
 
 
 def _for_tally(answers: Answers) -> Answers:
     """With `ESTIMATE` as `BOUND`, its negative: either is worked out before a result shows it."""
     return Answers(answers.p, np.abs(answers.status))
-
-
-def _take(
-    families: Families, skips: Skips, cursor: Ints, enough: int, most: int
-) -> tuple[Queries, Ints]:
-    *fields, pair_ids = next_chunk(families[:], skips[:], cursor, enough, most)
-    return Queries(*fields), pair_ids

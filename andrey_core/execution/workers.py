@@ -4,7 +4,8 @@ import time
 from concurrent.futures import Future
 from typing import Protocol
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Queries
 from andrey_core.threads import submit, usable_threads
 
@@ -37,18 +38,19 @@ class Workers(Protocol):
 
 def timed(test: CITest, queries: Queries, alpha: float | None) -> Timed:
     start = time.perf_counter()
-    return test.ask(queries, alpha), time.perf_counter() - start
+    return Asker(test).ask(queries, alpha), time.perf_counter() - start
 
 
 class Threads:
     """The usable threads of this process."""
 
     chunk_seconds = 0.006
+    """A little over Python's switch interval, which a thread may wait for the lock."""
 
     def __init__(self, test: CITest) -> None:
         self._test = test
         self._count = 1 if test.one_at_a_time else usable_threads()
-        self.query_seconds = 0.0 if test.cheap else test.threaded_seconds()
+        self.query_seconds = 0.0 if test.cheap else test._threaded_seconds
         self.in_flight = self._count + (self._count > 1)
 
     def keeps(self, alone: bool) -> bool:

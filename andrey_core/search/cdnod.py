@@ -4,7 +4,7 @@ from typing import Any, Unpack
 
 import attrs
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import InputError
 from andrey_core.graph.extension import make_extendable

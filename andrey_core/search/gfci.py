@@ -6,8 +6,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from andrey_core.citest.base import CITest
 from andrey_core.citest.callables import CallableTest
-from andrey_core.citest.contract import CITest
 from andrey_core.data.arrays import Array, Floats, Ints
 from andrey_core.data.table import Table
 from andrey_core.errors import InputError, listing, require_choice
@@ -54,7 +54,7 @@ def gfci(
     extra = {"score": _name_of(score)}
     with open_study("gfci", data, indep_test, checked, hidden_causes=True, extra=extra) as opened:
         study = opened.allowing_selection()
-        cpdag = study.runner.once(lambda: _first_stage(study, score), score)["cpdag"]
+        cpdag = study.execution.once(lambda: _first_stage(study, score), score)["cpdag"]
         edges = find_skeleton(study, joined := cpdag | cpdag.T)
         edges = make_consistent(study, separate_distantly(study, edges, cpdag))
 
@@ -81,7 +81,7 @@ def _name_of(score: object) -> str | None:
 
 
 def _first_stage(study: Study, score: str | Callable[[Table], Score] | None) -> dict[str, Array]:
-    table, progress = study.table, study.runner.progress
+    table, progress = study.table, study.execution.progress
     if isinstance(score, str):
         refused = {"linear": table.categories, "normal_scores": table.nominal}.get(score)
         if refused:

@@ -11,7 +11,7 @@ from typing import Any
 
 import attrs
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.citest.deletion.testwise import TestwiseDeletion
 from andrey_core.citest.making import Recipe
 from andrey_core.data.canonical import canonical_rows

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Given
 from andrey_core.data.arrays import Ints
 from andrey_core.data.table import Label, Table
@@ -49,9 +49,7 @@ class Oracle(CITest):
         except CycleError as error:
             cycle = listing(list(position)[i] for i in error.args[1])
             raise InputError(f"An oracle needs a DAG, but {cycle} form a cycle.") from None
-
-    def settings(self) -> dict[str, object]:
-        return {"parents": self._parents, "selected": sorted(self._selected)}
+        self.options = {"parents": self._parents, "selected": sorted(self._selected)}
 
     def p_values(self, pairs: Ints, given: Given, alpha: float | None) -> Answers:
         closed = self._selected.union(given)

@@ -99,7 +99,7 @@ def test_a_hub_is_named_before_the_search_runs_away(search):
     oracle = Oracle([("hub", child) for child in range(30)])
     with pytest.raises(ac.BudgetError, match=r"'hub'.*max_depth"):
         search(None, oracle)
-    assert len(oracle._memo) < 50_000
+    assert len(oracle._memory.answers) < 50_000
     assert len(search(None, oracle, max_depth=2).graph.edges()) == 30
 
 
@@ -234,7 +234,7 @@ def test_an_override_is_used_wherever_the_parent_has_a_quicker_way(name, method,
     monkeypatch.setattr(making, "find_test", lambda name: ac.Registration(name, subclass, ""))
     test = ac.make_test(name, data, missing="testwise")
     assert test(0, 1, [2]) == pytest.approx(expected)
-    assert not test.seeks
+    assert ac.Asker(test).speedups == ac.Speedups()
 
 
 def test_a_parent_that_calls_an_override_keeps_its_part():

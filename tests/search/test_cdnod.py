@@ -105,4 +105,4 @@ def test_a_context_of_many_columns_is_no_hub():
     oracle = Oracle(edges)
     result = ac.cdnod(None, oracle, context="site", n_jobs=1)
     assert (len(result.changing), len(result.graph.edges())) == (40, 60)
-    assert max(len(given) for *_, given in oracle._memo) <= 2
+    assert max(len(given) for *_, given in oracle._memory.answers) <= 2

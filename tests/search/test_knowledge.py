@@ -54,7 +54,7 @@ def test_excluded_pairs_are_tested_only_for_triples(search):
     oracle = Oracle([(i, i + 1) for i in range(99)])
     apart = ac.Knowledge(not_adjacent=[(a, b) for a, b in combinations(range(100), 2) if b > a + 1])
     result = search(None, oracle, knowledge=apart)
-    assert {abs(x - y) for x, y, *_ in oracle._memo} == {1, 2}
+    assert {abs(x - y) for x, y, *_ in oracle._memory.answers} == {1, 2}
     assert {mark for _, mark, _ in result.graph.edges()} <= {"---", "o-o"}
 
 

@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 
 import andrey_core as ac
+from andrey_core.citest.fisherz import partial_correlation
 from andrey_core.search.skeleton import shortcut
 from andrey_core.testing.simulate import simulate_graph
 
 
 class Listing(ac.FisherZ):
-    seeks = False
+    def speedups(self):
+        return ac.Speedups()
 
 
 @pytest.fixture
@@ -39,9 +41,11 @@ def test_a_set_is_found_exactly_when_one_exists(size, degree):
     )
     for _ in range(60):
         test = ac.FisherZ(simulate_graph(13, 150, degree, rng)[0])
-        if 1e-200 < (best := test.ask(every).p.max()) < 0.99:
+        if 1e-200 < (best := ac.Asker(test).ask(every).p.max()) < 0.99:
             for alpha in (best * 0.999, best * 1.001):
-                sets, settled = test.seek(pair, np.array([0, 11]), pool, size, alpha, 1 << 20)
+                sets, settled = test.speedups().seek(
+                    pair, np.array([0, 11]), pool, size, alpha, 1 << 20
+                )
                 assert settled[0]
                 assert len(set(sets[0]) & set(pool)) == size
                 assert (test(0, 1, sets[0].tolist()) > alpha) == (best > alpha)
@@ -88,8 +92,8 @@ def test_many_weak_neighbours_are_no_hub_but_strong_ones_are():
 @pytest.mark.usefixtures("always")
 def test_a_checkpoint_spares_the_searches_that_it_holds(tmp_path, monkeypatch):
     data = simulate_graph(25, 400, 5, np.random.default_rng(0))[0]
-    calls, seek = [], ac.FisherZ.seek
-    monkeypatch.setattr(ac.FisherZ, "seek", lambda *args: calls.append(1) or seek(*args))
+    calls, seek = [], partial_correlation.seek
+    monkeypatch.setattr(partial_correlation, "seek", lambda *args: calls.append(1) or seek(*args))
     whole = ac.pc(data, "fisherz", alpha=0.3, checkpoint=(path := tmp_path / "run.db"))
     assert calls
     calls.clear()

@@ -5,18 +5,16 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from andrey_core.citest.queries import Queries
 from andrey_core.search.skeleton.candidate_sets import Families
-from andrey_core.search.skeleton.subsets import DONE, Skips, first_cursor, next_chunk
+from andrey_core.search.skeleton.subsets import Skips, Subsets
 
 
 def listed(families, n_pairs, n_columns, size, most):
     none = np.zeros(1, np.int32), np.empty((0, 0), np.int32)
     skips = Skips(np.ones(n_pairs, bool), np.full(n_columns, -1, np.int32), *none)
-    cursor, found = first_cursor(size), []
-    while not cursor[DONE]:
-        *fields, ids = next_chunk(families[:], skips[:], cursor, most, most)
-        queries = Queries(*fields)
+    stream, found = Subsets(families, size, skips), []
+    while not stream.done:
+        queries, ids = stream.take(most, most)
         for pair, (x, y, *given) in zip(ids.tolist(), queries.columns().tolist()):
             found.append((pair, frozenset((x, y)), frozenset(given)))
     return found

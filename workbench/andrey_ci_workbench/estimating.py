@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core import AndreyError, Answers, CITest, FisherZ, Queries, Table, make_test, pc
+from andrey_core import AndreyError, Answers, Asker, CITest, FisherZ, Queries, Table, make_test, pc
 from andrey_core.errors import InputError
 
 _MOST_QUERIES = 20_000_000
@@ -48,7 +48,7 @@ def estimate_seconds(table: Table, name: str) -> tuple[float | None, str]:
             # The first query pays for compiling.
             for size in sizes[:3]:
                 sample = trial.samples[size]
-                test.ask(sample.select(np.arange(len(sample)) == len(sample) - 1), 0.05)
+                Asker(test).ask(sample.select(np.arange(len(sample)) == len(sample) - 1), 0.05)
             pace = {size: _pace(test, trial.samples[size]) for size in sizes}
         except AndreyError as error:
             return None, str(error)
@@ -80,7 +80,7 @@ def _pace(test: CITest, sample: Queries) -> float:
         places = np.arange(len(sample))
         queries = sample.select((places >= done) & (places < done + batch))
         start = time.perf_counter()
-        test.ask(queries, 0.05)
+        Asker(test).ask(queries, 0.05)
         spent += time.perf_counter() - start
         done, batch = done + len(queries), 2 * batch
     return spent / done

@@ -5,12 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import in_canonical_order
 from andrey_core.citest.deletion.absence import Absence
 from andrey_core.citest.deletion.imputation import completions, pooled_z, z_score
 from andrey_core.citest.deletion.testwise import TestwiseDeletion
 from andrey_core.citest.queries import Answers, Queries, Status
 from andrey_core.data.arrays import Bools, Floats, Ints
-from andrey_core.data.canonical import canonical_rows
 from andrey_core.data.findings.screening import Finding
 from andrey_core.data.table import Table
 from andrey_core.errors import listing
@@ -43,9 +44,7 @@ class CorrectedDeletion(TestwiseDeletion):
 
     @cached_property
     def _shuffled(self) -> Table:
-        """The table with its rows in canonical order, so that their given order cannot matter."""
-        values = self.table.values.take(canonical_rows(self.table, self.seed), axis=1)
-        return Table(self.table.labels, values, self.table.categories)
+        return in_canonical_order(self.table, self.seed)
 
     def findings(self) -> tuple[Finding, ...]:
         """Which gaps are not at random, if any."""
@@ -77,7 +76,7 @@ class CorrectedDeletion(TestwiseDeletion):
         """Which answers the choice of complete rows could have put on the wrong side of alpha."""
         if not len(p) or self.absence.causes.max() < 0:
             return np.zeros(len(p), bool)
-        bias = self.absence.bias(columns) * np.sqrt(self.rows_kept(columns))
+        bias = self.absence.bias(columns) * np.sqrt(Asker(self).rows_kept(columns))
         made = (bias > _HARMLESS) & (z_score(p) - _AMPLIFIED * bias < z_score(self.alpha))
         return np.where(p <= self.alpha, made, bias > _CANCELLING)
 
@@ -90,7 +89,7 @@ class CorrectedDeletion(TestwiseDeletion):
             stop_if_interrupted()
             if table.constant.any():
                 return math.nan
-            answers = self.build(table).ask(Queries.sharing([(0, 1)], local), 1.0)
+            answers = Asker(self.build(table)).ask(Queries.sharing([(0, 1)], local), 1.0)
             return answers.p[0] if answers.status[0] <= Status.BOUND else math.nan
 
         tables = completions(self._shuffled, columns.tolist(), causes, self.rank_based, rng)
@@ -105,18 +104,18 @@ class CorrectedDeletion(TestwiseDeletion):
         Without the costliest conditions the pair must show a dependence. On the rows that are left,
         those conditions must then take away clearly more of it than a mere proxy of one end would.
         """
-        lost, pair_rows = np.zeros(len(columns), bool), self.rows_kept(columns[:, :2])
-        shares = self.rows_kept(columns) / pair_rows
+        lost, pair_rows = np.zeros(len(columns), bool), Asker(self).rows_kept(columns[:, :2])
+        shares = Asker(self).rows_kept(columns) / pair_rows
         if not len(at := np.flatnonzero(shares < _FEW_LOST)):
             return lost
         places = range(2, columns.shape[1])
-        costs = pair_rows[at] - [self.rows_kept(columns[at][:, [0, 1, i]]) for i in places]
+        costs = pair_rows[at] - [Asker(self).rows_kept(columns[at][:, [0, 1, i]]) for i in places]
         cheap = np.vstack((np.ones((2, len(at)), bool), 2 * costs < costs.max(axis=0))).T
         for width in np.unique(cheap.sum(axis=1)).tolist():
             alike = cheap.sum(axis=1) == width
             fewer = columns[at[alike]][cheap[alike]].reshape(-1, width)
             starts = np.arange(len(fewer) + 1, dtype=np.int32)
-            before = self.ask(Queries(fewer[:, :2], fewer[:, 2:], starts), self.alpha)
+            before = Asker(self).ask(Queries(fewer[:, :2], fewer[:, 2:], starts), self.alpha)
             shown = before.p <= max(self.alpha / _SHOWN, self.min_p_value)
             shown &= before.status <= Status.BOUND
             for i, kept in zip(at[alike][shown], cheap[alike][shown]):
@@ -128,7 +127,7 @@ class CorrectedDeletion(TestwiseDeletion):
         test = self._within(columns)
         if isinstance(test, Status):
             return False
-        before = test.ask(Queries.sharing([(0, 1)], np.flatnonzero(cheap)[2:].tolist()), 1.0)
+        before = Asker(test).ask(Queries.sharing([(0, 1)], np.flatnonzero(cheap)[2:].tolist()), 1.0)
         if before.status[0] > Status.BOUND:
             return False
         if before.p[0] <= self.min_p_value:
@@ -137,5 +136,5 @@ class CorrectedDeletion(TestwiseDeletion):
         margin = z_score(2 * self.alpha) * np.sqrt(1 - share)
         if (room := _ATTENUATED * z_score(before.p[0]) - margin) >= z_score(self.alpha):
             return True
-        after = room > 0 and test.ask(Queries.sharing([(0, 1)], range(2, len(columns))), 1.0)
+        after = room > 0 and Asker(test).ask(Queries.sharing([(0, 1)], range(2, len(columns))), 1.0)
         return bool(after and z_score(after.p[0]) < room)

@@ -2,16 +2,16 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Given, Queries, Status
-from andrey_core.data.arrays import Array, Ints
+from andrey_core.citest.speedups import OnCompleteRows
 from andrey_core.data.table import Table
 from andrey_core.scores.contract import Score
-from andrey_core.threads import spans, stop_if_interrupted
+from andrey_core.threads import stop_if_interrupted
 
 
 class TestwiseDeletion(CITest):
@@ -36,57 +36,39 @@ class TestwiseDeletion(CITest):
         self.one_at_a_time = whole.one_at_a_time
         super().__init__(table, seed=whole.seed)
 
-    def check_table(self) -> None:
+    def _check_table(self) -> None:
         """The wrapped test has checked all but the gaps."""
-
-    def settings(self) -> dict[str, Any]:
-        return self.whole.settings()
 
     def rows_needed(self, n_given: int) -> int:
         return self.whole.rows_needed(n_given)
-
-    def threaded_seconds(self) -> float:
-        return 2e-3 if self._shortcut is None else 0.0
 
     def score(self, table: Table) -> Score:
         return self.whole.score(table)
 
     @cached_property
-    def _shortcut(self) -> Callable[[Ints, Any], Answers] | None:
-        return self.whole.within_rows(self.table)
+    def _shortcut(self) -> OnCompleteRows | None:
+        deletion = Asker(self.whole).speedups.deletion
+        return deletion(self.table) if deletion else None
 
-    @cached_property
-    def _seen_bits(self) -> Array:
-        return np.packbits(~np.isnan(self.table.values), axis=1)
-
-    def rows_kept(self, columns: Ints) -> Ints:
-        counts = []
-        for part in spans(len(columns), (1 << 24) // self._seen_bits.shape[1]):
-            kept = self._seen_bits[columns[part, 0]]
-            for column in columns[part, 1:].T:
-                kept &= self._seen_bits[column]
-            counts.append(np.bitwise_count(kept).sum(axis=1, dtype=np.int64))
-        return np.concatenate(counts)
+    @property
+    def _threaded_seconds(self) -> float:  # type: ignore[override]
+        # Building a test for each query takes about this much Python.
+        return 2e-3 if self._shortcut is None else 0.0
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         answers = Answers.blank(len(queries))
         columns = queries.columns()
         gaps = self.table.has_gaps[columns].sum(axis=1) > 0
         if not gaps.all():
-            answers.put(~gaps, self.whole.ask(queries.select(~gaps), alpha))
+            answers.put(~gaps, Asker(self.whole).ask(queries.select(~gaps), alpha))
         size = queries.sets.shape[1]
         if self._shortcut is not None:
             at = np.flatnonzero(gaps)
-            counts = self.rows_kept(columns[at])
+            counts = Asker(self).rows_kept(columns[at])
             enough = counts >= self.rows_needed(size)
             answers.status[at[~enough]] = Status.TOO_FEW_ROWS
             at, counts = at[enough], counts[enough]
-            if self.whole.mixes_rows:
-                answers.put(at, self._shortcut(columns[at], counts))
-            else:
-                for rows in np.unique(counts).tolist():
-                    alike = at[counts == rows]
-                    answers.put(alike, self._shortcut(columns[alike], rows))
+            answers.put(at, self._shortcut(columns[at], counts))
             return answers
         local = Queries.sharing([(0, 1)], range(2, size + 2))
         for i in np.flatnonzero(gaps):
@@ -95,14 +77,14 @@ class TestwiseDeletion(CITest):
             if isinstance(test, Status):
                 answers.status[i] = test
             else:
-                self.warn_if_short(size, test.table.n_rows)
-                answers.put(slice(i, i + 1), test.ask(local, alpha))
+                Asker(self).warn_if_short(size, test.table.n_rows)
+                answers.put(slice(i, i + 1), Asker(test).ask(local, alpha))
         return answers
 
     def estimate(self, x: int, y: int, given: Given) -> float:
         test = self._within([x, y, *given])
         if isinstance(test, Status):
-            raise self._untestable(test, x, y, given)
+            raise Asker(self).untestable(test, (x, y, *given))
         a, b, *rest = test.table.labels
         return test.statistic(a, b, rest)
 

@@ -14,14 +14,35 @@ of C, off the diagonal and within S, add up to at most r[i] in size, then C lies
 import math
 
 import numpy as np
+from scipy.special import ndtri
 
-from andrey_core.data.arrays import Array, Floats, Ints
+from andrey_core.data.arrays import Array, Bools, Floats, Ints
 from andrey_core.jit import inline_kernel, summing_kernel
+from andrey_core.threads import spans, thread_map
 
 _FAINT = 1e-6
 """With less of a variance left than this, rounding matters, and the search is given up."""
 _COUPLED = 0.9
+"""The bound grows without limit as the coupling nears 1, so past this it rules nothing out."""
 _X, _Y, _OWN, _COUPLING = range(4)
+
+
+def seek(
+    corr: Floats,
+    rows: int,
+    pairs: Ints,
+    starts: Ints,
+    pools: Ints,
+    size: int,
+    alpha: float,
+    budget: int,
+) -> tuple[Ints, Bools]:
+    """`Speedups.seek`, for Fisher's z-test on these correlations."""
+    out = np.empty((len(pairs), size), np.int32), np.empty(len(pairs), bool)
+    critical = math.tanh(ndtri(alpha / 2) / math.sqrt(rows - size - 3)) ** 2
+    task = corr, (pairs, starts, pools), critical, budget
+    thread_map(lambda at: _nearest_to_zero(*task, at.start, at.stop, out), spans(len(pairs), 32))
+    return out
 
 
 @inline_kernel
@@ -80,7 +101,7 @@ def _load(corr: Floats, x: int, y: int, pool: Ints, matrix: Floats, lines: Float
 # Level l of `matrices`, `lines` and `ends` holds covariances given the l conditions chosen so far.
 # Its candidates are those from `nexts[l]` on. The sign of y is such that `ends[0, 2]` is positive.
 @summing_kernel
-def nearest_to_zero(
+def _nearest_to_zero(
     corr: Floats,
     searches: tuple[Ints, ...],
     critical: float,

@@ -1,26 +1,25 @@
 """Tests on the partial correlation of transformed columns."""
 
 import math
-from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from scipy.special import erfcx, ndtri
+from scipy.special import erfcx
 
-from andrey_core.citest.contract import CITest
-from andrey_core.citest.fisherz.branch_and_bound import nearest_to_zero
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
+from andrey_core.citest.fisherz.branch_and_bound import seek
 from andrey_core.citest.fisherz.masked import MaskedCorrelations
 from andrey_core.citest.queries import Answers, Given, Queries, Status
-from andrey_core.data.arrays import Array, Bools, Floats, Ints
+from andrey_core.citest.speedups import OnCompleteRows, Speedups
+from andrey_core.data.arrays import Array, Floats, Ints
 from andrey_core.data.canonical import rank_by
 from andrey_core.data.linear import NEGLIGIBLE, factor_conditions, project
 from andrey_core.data.table import Table
 from andrey_core.jit import inline_kernel, kernel, summing_kernel, unsigned
 from andrey_core.scores.bic import LinearBIC
 from andrey_core.scores.contract import Score
-from andrey_core.threads import spans, thread_map
 
 _TILE = 256
 _NEARLY_ONE = 1 - 2.0**-53
@@ -38,17 +37,11 @@ class PartialCorrelationTest(CITest):
 
     order_free = True
     cheap = True
-    seeks = mixes_rows = True
 
-    def __init__(self, data: Any) -> None:
-        super().__init__(data)
-        # These shortcuts hold only for this class's own p-values.
-        self.mixes_rows &= type(self).within_rows is PartialCorrelationTest.within_rows
-
-    def check_table(self) -> None:
+    def _check_table(self) -> None:
         # Untransformed columns count only through their correlations.
         if self.table.has_rows or type(self).transform is not PartialCorrelationTest.transform:
-            super().check_table()
+            super()._check_table()
 
     def transform(self, table: Table) -> Table:
         """The columns to correlate. Each must depend on its own values alone, and keep its gaps."""
@@ -72,14 +65,18 @@ class PartialCorrelationTest(CITest):
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         return _tested(*self._partials(queries))
 
-    def within_rows(self, table: Table) -> Callable[[Ints, Any], Answers] | None:
+    def speedups(self) -> Speedups:
+        return Speedups(
+            self._on_complete_rows, lambda *task: seek(self.correlation, self.table.n_rows, *task)
+        )
+
+    def _on_complete_rows(self, table: Table) -> OnCompleteRows | None:
         transformed = self.transform(table)
         if transformed is not table and transformed is not table.scored:
             return None
         correlations = MaskedCorrelations(table, scored=transformed is not table)
 
-        def answer(columns: Ints, rows: int | Ints) -> Answers:
-            rows = np.broadcast_to(rows, len(columns))
+        def answer(columns: Ints, rows: Ints) -> Answers:
             status, matrices = np.zeros(len(columns), np.uint8), correlations(columns, rows)
             local = Queries.sharing([(0, 1)], range(2, columns.shape[1]))
             out = np.empty(len(columns)), status, np.empty(len(columns), np.int32)
@@ -91,20 +88,11 @@ class PartialCorrelationTest(CITest):
 
         return answer
 
-    def seek(
-        self, pairs: Ints, starts: Ints, pools: Ints, size: int, alpha: float, budget: int
-    ) -> tuple[Ints, Bools]:
-        out = np.empty((len(pairs), size), np.int32), np.empty(len(pairs), bool)
-        critical = math.tanh(ndtri(alpha / 2) / math.sqrt(self.table.n_rows - size - 3)) ** 2
-        task = self.correlation, (pairs, starts, pools), critical, budget
-        thread_map(lambda at: nearest_to_zero(*task, at.start, at.stop, out), spans(len(pairs), 32))
-        return out
-
     def estimate(self, x: int, y: int, given: Given) -> float:
         """The partial correlation."""
         partial, status, _ = self._partials(Queries.sharing([(x, y)], given))
         if status[0]:
-            raise self._untestable(Status.DETERMINED, x, y, given)
+            raise Asker(self).untestable(Status.DETERMINED, (x, y, *given))
         return float(partial[0])
 
     def score(self, table: Table) -> Score:

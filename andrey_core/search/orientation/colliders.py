@@ -11,7 +11,7 @@ from andrey_core.result.evidence import pair_index
 from andrey_core.search.orientation.votes import BY_MARGIN, Votes, find_unheard, vote_recorded
 from andrey_core.search.skeleton.candidate_sets import Families
 from andrey_core.search.skeleton.depths import separate_untested
-from andrey_core.search.skeleton.subsets import Skips
+from andrey_core.search.skeleton.subsets import Skips, Subsets
 from andrey_core.search.study.study import Study
 
 LARGEST_CANDIDATE = 3
@@ -83,7 +83,7 @@ def _poll(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
     skips = Skips(np.ones(len(pairs), bool), study.constraints.tiers, *evidence.blocked(pairs))
     for size in range(min(largest, families.widest) + 1):
         alpha = None if ranked else options.alpha
-        study.runner.sweep(f"Colliders, depth {size}", families, size, skips, votes, alpha)
+        study.runner.sweep(f"Colliders, depth {size}", Subsets(families, size, skips), votes, alpha)
     unheard = np.empty(len(pairs), bool)
     if find_unheard(pairs, families[:], largest, evidence.recorded(), unheard):
         if ranked:

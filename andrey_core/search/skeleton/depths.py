@@ -12,7 +12,7 @@ from andrey_core.result.evidence import Outcome, pair_index
 from andrey_core.search.skeleton.candidate_sets import Families
 from andrey_core.search.skeleton.separations import Separations
 from andrey_core.search.skeleton.shortcut import settle
-from andrey_core.search.skeleton.subsets import Skips
+from andrey_core.search.skeleton.subsets import Skips, Subsets
 from andrey_core.search.skeleton.totals import block_determined
 from andrey_core.search.study.study import Study
 
@@ -112,7 +112,7 @@ def seek_sets(
     tally = Separations(len(pairs), size, study.options.alpha, wanted)
     if len(pairs):
         skips = Skips(tally.wanted, study.constraints.tiers, *study.evidence.blocked(pairs))
-        study.runner.sweep(title, families, size, skips, tally, study.options.alpha)
+        study.runner.sweep(title, Subsets(families, size, skips), tally, study.options.alpha)
     return tally
 
 
@@ -164,7 +164,7 @@ class Budget:
             raise BudgetError(
                 f"{self._study.table.labels[hub]!r} is a hub: an edge of it has {size} possible "
                 f"conditions, whose subsets pass the budget of {EDGE_BUDGET:,} queries for one "
-                f"edge. Set max_depth (--max-depth) to {deepest} or less; "
+                f"edge. Set max_depth to {deepest} or less; "
                 f"{min(3, deepest)} is usual."
             )
 

@@ -8,10 +8,14 @@ from scipy.special import binom
 from andrey_core.citest.queries import Queries, Status
 from andrey_core.data.arrays import Array, Bools, Ints
 from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.subsets import too_late
 from andrey_core.search.study.study import Study
 
 _WORTH_A_DEPTH, _WORTH_AN_EDGE = 1 << 23, 1 << 6
-"""The queries from which a depth, and an edge in it, are handed to `CITest.seek`."""
+"""The queries from which a depth, and an edge in it, are handed to `Speedups.seek`.
+
+Listing fewer takes under a second, and about as long as setting up one search.
+"""
 
 
 def settle(
@@ -29,12 +33,12 @@ def settle(
     subsets would pass the `budget`, are always tried.
     """
     test = study.test
-    able = size > 2 and test.seeks and test.table.n_rows >= test.rows_needed(size)
+    able = size > 2 and study.asker.speedups.seek and test.table.n_rows >= test.rows_needed(size)
     many = able and families.ceiling(size) > _WORTH_A_DEPTH < families.queries(size)
     if not (many or (able and hubs)):
         return None
     task = edges, families, size, budget, hubs
-    found = study.runner.once(partial(_seek, study, title, *task), *task)
+    found = study.execution.once(partial(_seek, study, title, *task), *task)
     separated = found["p"] > study.options.alpha
     exact = np.zeros(len(edges), bool)
     study.evidence.record(edges, found["p"], found["sets"], exact, ~separated)
@@ -44,7 +48,9 @@ def settle(
 def _seek(
     study: Study, title: str, edges: Ints, f: Families, size: int, budget: int, hubs: list[int]
 ) -> dict[str, Array]:
-    study.runner.progress.start(title, 2 * len(edges))
+    seek = study.asker.speedups.seek
+    assert seek is not None
+    study.execution.progress.start(title, 2 * len(edges))
     family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
     subsets = binom(np.maximum(f.pool_sizes()[family] - 1, 0), size)
     at_hub = np.isin(f.anchors[family], hubs)
@@ -62,13 +68,15 @@ def _seek(
             ids, pairs = f.pair_ids[at[usable]], pairs[usable]
             if not len(ids):
                 continue
-            best, done = study.test.seek(pairs, starts, pools, size, study.options.alpha, budget)
-            answers = study.test.ask(Queries(pairs, best, np.arange(len(ids) + 1, dtype=np.int32)))
+            best, done = seek(pairs, starts, pools, size, study.options.alpha, budget)
+            answers = study.asker.ask(Queries(pairs, best, np.arange(len(ids) + 1, dtype=np.int32)))
             exact = answers.status == Status.EXACT
             settled[ids] &= done & exact
             better = exact & (answers.p > p[ids])
             p[ids[better]], sets[ids[better]] = answers.p[better], best[better]
-            study.runner.progress.update(turn * len(edges) + int(ids[-1]), f"{len(edges):,} edges")
+            study.execution.progress.update(
+                turn * len(edges) + int(ids[-1]), f"{len(edges):,} edges"
+            )
     return {"settled": settled | (p > study.options.alpha), "p": p, "sets": sets}
 
 
@@ -79,9 +87,8 @@ def _pools(
     lengths = f.pool_sizes()[family]
     owner = np.repeat(np.arange(len(pairs)), lengths)
     places = np.arange(len(owner)) + (f.pool_starts[family] - lengths.cumsum() + lengths)[owner]
-    pools, own_tiers = f.pools[places], tiers[pairs]
-    too_late = (own_tiers.min(axis=1) >= 0)[owner] & (tiers[pools] > own_tiers.max(axis=1)[owner])
-    allowed = (pools != pairs[owner, 1]) & ~too_late
+    pools = f.pools[places]
+    allowed = (pools != pairs[owner, 1]) & ~too_late(tiers[pools], *tiers[pairs[owner]].T)
     lengths = np.bincount(owner[allowed], minlength=len(pairs))
     usable = lengths >= size
     return usable, np.concatenate(([0], lengths[usable].cumsum())), pools[allowed & usable[owner]]

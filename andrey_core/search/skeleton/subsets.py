@@ -1,11 +1,14 @@
 """Every subset of some pools, as chunks of queries grouped by conditioning set."""
 
+import copy
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from andrey_core.citest.queries import Queries
 from andrey_core.data.arrays import Array, Bools, Ints
-from andrey_core.jit import plain_kernel, unsigned
+from andrey_core.jit import inline_kernel, plain_kernel, unsigned
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 
 
 class Skips(NamedTuple):
@@ -14,40 +17,54 @@ class Skips(NamedTuple):
     wanted: Bools
     """By pair: whether it is still open. The tally closes pairs as answers arrive."""
     tiers: Ints
-    """By column, -1 for none. No condition may be in a later tier than both of its pair."""
+    """By column, -1 for none."""
     blocked_starts: Ints
     blocked: Ints
     """By pair, sets padded with -1 whose supersets are untestable."""
 
 
-# A cursor is: done, queries passed, family, holder, partner offset, then the subset's indices.
-DONE, PASSED = 0, 1
-_FAMILY, _HOLDER, _OFFSET, _SUBSET = 2, 3, 4, 5
+# A cursor is: done, queries passed, pool, holder, partner offset, then the subset's indices.
+_DONE, _PASSED, _POOL, _HOLDER, _OFFSET, _SUBSET = range(6)
 
 
-def first_cursor(size: int) -> Ints:
-    """The place of the first query with `size` conditions."""
-    cursor = np.empty(_SUBSET + size, np.int64)
-    for i in range(_SUBSET + size):
-        cursor[i] = i - _SUBSET if i > _SUBSET else 0
-    return cursor
+class Subsets:
+    """The `Stream` of all queries with `size` conditions."""
+
+    def __init__(self, candidates: CandidateSets, size: int, skips: Skips) -> None:
+        self._candidates, self._skips = candidates, skips
+        self.size, self.ceiling = size, candidates.ceiling(size)
+        self._cursor = np.append(np.zeros(_SUBSET, np.int64), np.arange(size))
+
+    @property
+    def done(self) -> bool:
+        return bool(self._cursor[_DONE])
+
+    @property
+    def passed(self) -> int:
+        return int(self._cursor[_PASSED])
+
+    def total(self) -> float:
+        return self._candidates.queries(self.size)
+
+    def take(self, enough: int, most: int) -> tuple[Queries, Ints]:
+        n_columns, words = self._candidates.holders.shape
+        pairs, ids = np.empty((most, 2), np.int32), np.empty(most, np.int32)
+        sets, starts = np.empty((enough, self.size), np.int32), np.empty(enough + 1, np.int32)
+        scratch = np.empty(n_columns + 1, np.bool_), np.empty(words, np.uint64)
+        task = tuple(self._candidates), tuple(self._skips), self._cursor
+        count = starts[groups := _enumerate(*task, (pairs, ids, sets, starts), scratch)]
+        return Queries(pairs[:count], sets[:groups], starts[: groups + 1]), ids[:count]
+
+    def fork(self) -> "Subsets":
+        other = copy.copy(self)
+        other._cursor = self._cursor.copy()
+        return other
 
 
-def next_chunk(
-    families: tuple[Any, ...], skips: tuple[Array, ...], cursor: Ints, enough: int, most: int
-) -> tuple[Ints, Ints, Ints, Ints]:
-    """The fields of the `Queries` from `cursor` on, and the number of each one's pair.
-
-    It takes those of `Families` and `Skips`, and advances the cursor. The chunk ends with the first
-    set that brings it to `enough` queries, or at `most`.
-    """
-    size, (n_columns, words) = len(cursor) - _SUBSET, families[-2].shape
-    pairs, ids = np.empty((most, 2), np.int32), np.empty(most, np.int32)
-    sets, starts = np.empty((enough, size), np.int32), np.empty(enough + 1, np.int32)
-    scratch = np.empty(n_columns + 1, np.bool_), np.empty(words, np.uint64)
-    groups = _enumerate(families, skips, cursor, (pairs, ids, sets, starts), scratch)
-    count = starts[groups]
-    return pairs[:count], sets[:groups], starts[: groups + 1], ids[:count]
+@inline_kernel
+def too_late(condition: Any, x: Any, y: Any) -> Any:
+    """Given their tiers, whether a condition is later than both of its pair."""
+    return (x >= 0) & (x < condition) & (y >= 0) & (y < condition)
 
 
 # A set is visited once, from the first family whose pool holds it, and then serves every such
@@ -69,12 +86,12 @@ def _enumerate(
     for column in range(len(in_set)):
         in_set[column] = column == len(holders)  # The last is the padding of blocked sets.
     starts[0] = 0
-    while cursor[_FAMILY] < (len(anchors) if size else 1):
-        family = cursor[_FAMILY]
+    while cursor[_POOL] < (len(anchors) if size else 1):
+        family = cursor[_POOL]
         pool = pool_starts[family]
         pool_size = pool_starts[family + 1] - pool
         if size and (pool_size < size or partner_starts[family] == partner_starts[family + 1]):
-            cursor[_FAMILY] += 1
+            cursor[_POOL] += 1
             continue
         if count >= len(sets):
             return groups
@@ -111,7 +128,7 @@ def _enumerate(
                 asked = holding[twin >> 6] >> np.uint64(twin & 63) & one
                 keep = wanted[pair] & ~in_set[y] & (asked == 0)
                 if latest > 0:
-                    keep &= not (0 <= tiers[x] < latest and 0 <= tiers[y] < latest)
+                    keep &= not too_late(latest, tiers[x], tiers[y])
                 if len(blocked):
                     for row in range(blocked_starts[pair], blocked_starts[pair + 1]):
                         inside = keep
@@ -121,7 +138,7 @@ def _enumerate(
                 slot = unsigned(count)
                 pairs[slot, 0], pairs[slot, 1], ids[slot] = x, y, pair
                 count += keep
-            cursor[PASSED] += last - first
+            cursor[_PASSED] += last - first
             cursor[_OFFSET] = 0
             holder += 1
         cursor[_HOLDER] = 0
@@ -135,10 +152,10 @@ def _enumerate(
         while i >= 0 and subset[i] == pool_size - size + i:
             i -= 1
         if i < 0:
-            cursor[_FAMILY] += 1
+            cursor[_POOL] += 1
         else:
             subset[i] += 1
         for j in range(i + 1, size):
             subset[j] = subset[j - 1] + 1 if j else 0
-    cursor[DONE] = 1
+    cursor[_DONE] = 1
     return groups

@@ -59,7 +59,7 @@ def attach_to_parts(study: Study, edges: Ints) -> Ints:
                     for c in evidence.given(at)
                 )
                 if by_total or outcome[at] == Outcome.SCORED_OUT:
-                    p = study.test.ask(Queries.sharing([(other, part)], ())).p[0]
+                    p = study.asker.ask(Queries.sharing([(other, part)], ())).p[0]
                     evidence.overrule((other, part), "total", p, [])
                     joined.add(frozenset((other, part)))
             if not any(frozenset((other, part)) in joined for part in parts):

@@ -1,40 +1,30 @@
-"""What every search does first."""
+"""Opening a search with a test."""
 
-import os
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
-import attrs
 import numpy as np
 
+from andrey_core.citest.base import CITest
 from andrey_core.citest.callables import CallableTest, TestFunction
-from andrey_core.citest.contract import CITest
 from andrey_core.citest.deletion.corrected import CorrectedDeletion
 from andrey_core.citest.deletion.testwise import TestwiseDeletion
-from andrey_core.citest.making import make_test
+from andrey_core.citest.making import Recipe, make_test
 from andrey_core.citest.screening import refuse_copies, screen
 from andrey_core.data.findings.screening import Finding
 from andrey_core.data.table import Label, Table, as_table
-from andrey_core.errors import DataWarning, InputError, listing
-from andrey_core.execution.checkpoint import Checkpoint
-from andrey_core.execution.ledger import Ledger
-from andrey_core.execution.progress import Progress
+from andrey_core.errors import InputError, listing
 from andrey_core.execution.runner import Runner
-from andrey_core.execution.workers import Threads, Workers
-from andrey_core.graph.knowledge import Constraints
 from andrey_core.registry import available_tests, distributions_of
-from andrey_core.result.provenance import Provenance, versions_with
+from andrey_core.result.provenance import versions_with
 from andrey_core.search.study.options import Options
 from andrey_core.search.study.recorder import Recorder
+from andrey_core.search.study.run import Method, open_run
 from andrey_core.search.study.study import Study, nothing_to_test
-from andrey_core.threads import serial_blas, submit, thread_limit, usable_threads
 
 IndepTest = str | CITest | TestFunction | None
-_TOO_SMALL_FOR_BLAS_THREADS, _WORTH_A_THREAD = 5000, 200_000
-"""Cells of a table."""
 
 
 @contextmanager
@@ -47,37 +37,41 @@ def open_study(
     hidden_causes: bool,
     extra: Mapping[str, Any] | None = None,
 ) -> Iterator[Study]:
-    """Check everything that can be checked, and hold the threads, the bar and the checkpoint."""
-    jobs = options.n_jobs if options.n_jobs not in (None, -1) else None
-    with thread_limit(threads := jobs or usable_threads()):
+    """`open_run`, for a search with a test. `extra` has its further settings."""
+
+    def build() -> Method:
         test = _build_test(data, indep_test, options)
         if isinstance(test, TestwiseDeletion):
             test = CorrectedDeletion(test, options.alpha)
-        table, extra = test.table, extra or {}
-        small = test.cheap and table.values.size < _TOO_SMALL_FOR_BLAS_THREADS
-        with nullcontext() if small else serial_blas:
-            constraints = _constraints(options, table, hidden_causes)
-            made: Callable[[], Provenance] = partial(_provenance, search, test, options, extra)
-            if table.values.size > _WORTH_A_THREAD and threads > 1:
-                made = submit(made).result  # The digest is taken meanwhile.
-            findings = _check(test, options.alpha, extra.get("context"))
-            for finding in findings:
-                warnings.warn(finding.message, DataWarning, stacklevel=4)
-            runner = Runner(test, Progress(options.progress), _workers(options.client, test))
-            try:
-                if options.checkpoint is not None:
-                    runner.ledger = _ledger(options.checkpoint, test, options.seed, made())
-                held = runner, Recorder.blank(table.n_columns), _constant(test), made, findings
-                yield Study(test, table, test.ranks, options, constraints, *held)
-            finally:
-                runner.close()
+        return _describe(test, options, extra or {})
+
+    with open_run(search, build, options, hidden_causes=hidden_causes) as run:
+        test, table = run.method.value, run.method.table
+        with closing(Runner(test, run.execution)) as runner:
+            asking = run.constraints, run.execution, runner, Recorder.blank(table.n_columns)
+            found = _constant(test), run.provenance, run.findings
+            yield Study(test, table, test.ranks, options, *asking, *found)
 
 
-def _constraints(options: Options, table: Table, hidden_causes: bool) -> Constraints:
-    if options.knowledge is None:
-        return Constraints.none(table.n_columns)
-    constraints = options.knowledge.on(table)
-    return constraints if hidden_causes else constraints.without_hidden_causes()
+def _describe(test: CITest, options: Options, extra: Mapping[str, Any]) -> Method:
+    settings = {
+        "test": test.name,
+        "test_options": Recipe.of(test).settings(),
+        "seed": test.seed,
+        "alpha": float(options.alpha),
+        "missing": "testwise" if test.reads_table and not test.table.complete else "error",
+        "collider_rule": options.collider_rule,
+        "collider_order": options.collider_order,
+        **extra,
+    }
+    as_given: dict[str, Any] = {}
+    if options.seed is not None and "seed" not in test.options:
+        as_given["seed"] = int(options.seed)
+    if test.reads_table:
+        as_given["test_options"] = {k: v for k, v in test.options.items() if k != "seed"}
+    check = partial(_check, test, options.alpha, extra.get("context"))
+    versions = versions_with(distributions_of(test.name))
+    return Method(test, test.table, settings, versions, check, as_given)
 
 
 def _constant(test: CITest) -> list[int]:
@@ -101,26 +95,6 @@ def _check(test: CITest, alpha: float, context: Label | None) -> tuple[Finding, 
         raise nothing_to_test(test)
     refuse_copies(test)
     return screen(test, context) + (test.findings() if isinstance(test, CorrectedDeletion) else ())
-
-
-def _workers(client: Any, test: CITest) -> Workers:
-    if client is None:
-        return Threads(test)
-    from andrey_core.execution.cluster import Cluster
-
-    return Cluster(test, client)
-
-
-def _ledger(path: Any, test: CITest, seed: int | None, made: Provenance) -> Ledger:
-    if not isinstance(path, (str, os.PathLike)) or not os.fspath(path):
-        raise InputError(f"checkpoint must be the path of a file; got {path!r}.")
-    identity = {"search": made.search, "data": made.digest, **made.settings}
-    as_given: dict[str, Any] = {}
-    if seed is not None and "seed" not in test.options:
-        as_given["seed"] = int(seed)
-    if test.reads_table:
-        as_given["test_options"] = {k: v for k, v in test.options.items() if k != "seed"}
-    return Ledger(Checkpoint(path, identity, as_given), test, made.versions)
 
 
 def _build_test(data: Any, indep_test: IndepTest, options: Options) -> CITest:
@@ -157,22 +131,3 @@ def _require_same_data(table: Table, test: CITest) -> None:
         values = table.values[[table.position(label) for label in own.labels]]
         if table.n_rows != own.n_rows or not np.array_equal(values, own.values, equal_nan=True):
             raise InputError("The test was built over other data than the search was given.")
-
-
-def _provenance(
-    search: str, test: CITest, options: Options, extra: Mapping[str, Any]
-) -> Provenance:
-    settings = {
-        "test": test.name,
-        "test_options": test.settings(),
-        "seed": test.seed,
-        "alpha": float(options.alpha),
-        "max_depth": None if options.max_depth is None else int(options.max_depth),
-        "missing": "testwise" if test.reads_table and not test.table.complete else "error",
-        "collider_rule": options.collider_rule,
-        "collider_order": options.collider_order,
-        "knowledge": options.knowledge and attrs.asdict(options.knowledge),
-        **extra,
-    }
-    versions = versions_with(distributions_of(test.name))
-    return Provenance(search, settings, test.table.n_rows, test.table.digest, versions)

@@ -13,21 +13,26 @@ COLLIDER_RULES = ("mean_p", "max_p", "majority", "conservative", "sepset")
 COLLIDER_ORDERS = ("p_value", "none")
 
 
-class SearchOptions(TypedDict, total=False):
-    """The keyword arguments of `pc`, `fci`, `gfci` and `cdnod`; `Options` has the defaults."""
+class RunOptions(TypedDict, total=False):
+    """The keyword arguments of every search; `Options` has the defaults."""
 
-    alpha: float
     max_depth: int | None
-    test_options: Mapping[str, Any] | None
     knowledge: Knowledge | None
     missing: str
-    collider_rule: str
-    collider_order: str
     seed: int | None
     n_jobs: int | None
     progress: bool | None
     checkpoint: str | os.PathLike[str] | None
     client: Any
+
+
+class SearchOptions(RunOptions, total=False):
+    """Those of a search with a test."""
+
+    alpha: float
+    test_options: Mapping[str, Any] | None
+    collider_rule: str
+    collider_order: str
 
 
 class Options(NamedTuple):
@@ -47,9 +52,9 @@ class Options(NamedTuple):
     client: Any = None
 
     @classmethod
-    def of(cls, search: str, given: Mapping[str, Any]) -> "Options":
+    def of(cls, search: str, given: Mapping[str, Any], valid: type = SearchOptions) -> "Options":
         """Check the keyword arguments of the search with this name."""
-        require_known(search, given, SearchOptions.__annotations__)
+        require_known(search, given, valid.__annotations__)
         options = cls(**given)
         options._check()
         return options

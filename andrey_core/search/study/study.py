@@ -1,16 +1,18 @@
-"""One search in progress."""
+"""One search with a test, in progress."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Queries
 from andrey_core.data.arrays import Ints
 from andrey_core.data.findings.screening import Finding
 from andrey_core.data.table import Label, Table, label_key
 from andrey_core.errors import UntestableError
+from andrey_core.execution.execution import Execution
 from andrey_core.execution.runner import Runner
 from andrey_core.graph.knowledge import Constraints
 from andrey_core.graph.marks import Marks
@@ -23,13 +25,14 @@ from andrey_core.search.study.recorder import Recorder
 
 
 class Study(NamedTuple):
-    """One search in progress. Columns are positions in the test's table."""
+    """One search with a test, in progress. Columns are positions in the test's table."""
 
     test: CITest
     table: Table
     ranks: Ints
     options: Options
     constraints: Constraints
+    execution: Execution
     runner: Runner
     evidence: Recorder
     constant: list[int]
@@ -38,6 +41,10 @@ class Study(NamedTuple):
     findings: tuple[Finding, ...]
     context: int | None = None
     """A column with no parents, so that the other end's neighbours are enough to separate it."""
+
+    @property
+    def asker(self) -> Asker:
+        return Asker(self.test)
 
     def allowing_selection(self) -> "Study":
         """This study, with any column as a condition: a later one may bear on selection."""
@@ -66,7 +73,7 @@ class Study(NamedTuple):
 
         def p_value(index: int) -> float:
             query = Queries.sharing(pairs_at(np.array([index])), evidence.given(index))
-            return self.test.ask(query).p[0]
+            return self.asker.ask(query).p[0]
 
         evidence.p[indices], evidence.bound[indices] = [*map(p_value, indices.tolist())], False
 
@@ -92,7 +99,7 @@ class Study(NamedTuple):
         )
 
     def _rows_kept(self) -> list[Ints]:
-        evidence, count = self.evidence, self.test.rows_kept
+        evidence, count = self.evidence, self.asker.rows_kept
         kept = np.zeros(len(evidence.p), np.int32)
         for size in np.unique(evidence.size).tolist():
             at = np.flatnonzero(evidence.size == size)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.errors import AndreyError, DataWarning, SampleSizeWarning, require_choice
 from andrey_core.testing.conformance import calibration, contract, invariance, robustness
 from andrey_core.testing.conformance.subject import ConformanceError, Subject

@@ -4,7 +4,8 @@ import inspect
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.asker import Asker
+from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Queries, Status
 from andrey_core.data.arrays import Floats
 from andrey_core.errors import listing
@@ -73,7 +74,7 @@ def _in_chunks(test: CITest, alpha: float | None) -> Answers:
         chunk = Queries(
             columns[:, :2].copy(), columns[starts, 2:], np.array([*starts, len(asked)], np.int32)
         )
-        answers.put(chosen, test.ask(chunk, alpha))
+        answers.put(chosen, Asker(test).ask(chunk, alpha))
     return answers
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core.citest.contract import CITest
+from andrey_core.citest.base import CITest
 from andrey_core.data.arrays import Array, Floats
 from andrey_core.errors import InputError, listing, require_known
 from andrey_core.registry import find_test, option_defaults

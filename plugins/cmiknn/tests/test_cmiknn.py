@@ -161,9 +161,9 @@ def test_what_is_called_exact_or_shown_was_counted(monkeypatch):
     monkeypatch.setattr(Cpu, "count", counting)
     test = ac.make_test("cmiknn", data, n_permutations=4999)
     query = ac.Queries.sharing([(0, 1)], [2])
-    assert test.ask(query, 0.05).status[0] == ac.Status.ESTIMATE
+    assert ac.Asker(test).ask(query, 0.05).status[0] == ac.Status.ESTIMATE
     assert sum(copies) == 64
-    assert test.ask(query).status[0] == ac.Status.EXACT
+    assert ac.Asker(test).ask(query).status[0] == ac.Status.EXACT
     assert sum(copies) >= 64 + 5000
 
 

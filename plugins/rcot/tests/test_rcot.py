@@ -156,9 +156,9 @@ def test_a_batch_of_every_kind_of_column_answers_as_each_pair_alone(given):
     columns[4], columns[6], columns[9] = values[4] > 0, values[6].round(), 2 * values[0] + 1
     columns[11], columns[12] = as_categories(values[11], 4, rng), np.arange(400) < 9
     pairs = rng.permutation([(x, y) for x in range(3, 20) for y in range(3, x)])
-    together = RCoT(columns).ask(ac.Queries.sharing(pairs, given))
+    together = ac.Asker(RCoT(columns)).ask(ac.Queries.sharing(pairs, given))
     for i in range(0, len(pairs), 3):
-        alone = RCoT(columns).ask(ac.Queries.sharing(pairs[i : i + 1], given))
+        alone = ac.Asker(RCoT(columns)).ask(ac.Queries.sharing(pairs[i : i + 1], given))
         assert together.status[i] == alone.status[0]
         assert together.p[i] == pytest.approx(alone.p[0], abs=1e-9)
     assert together.status.any() == bool(given)

@@ -9,7 +9,7 @@ from andrey_core.graph.pag_rules import apply_pag_rules
 from andrey_core.result.result import Result
 from andrey_core.search.orientation.background import known_marks
 from andrey_core.search.orientation.colliders import judge_triples, orient_colliders
-from andrey_core.search.possible_dsep.removal import separate_distantly
+from andrey_core.search.possible_dsep.removal import remove_by_possible_dsep
 from andrey_core.search.skeleton.consistency import make_consistent
 from andrey_core.search.skeleton.depths import find_skeleton
 from andrey_core.search.study.opening import IndepTest, open_study
@@ -25,7 +25,7 @@ def fci(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions
     checked = Options.of("fci", options)
     with open_study("fci", data, indep_test, checked, hidden_causes=True) as opened:
         study = opened.allowing_selection()
-        edges = make_consistent(study, separate_distantly(study, find_skeleton(study)))
+        edges = make_consistent(study, remove_by_possible_dsep(study, find_skeleton(study)))
         return study.result(orient_pag(study, edges, judge_triples))
 
 

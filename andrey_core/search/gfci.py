@@ -18,7 +18,7 @@ from andrey_core.scores.contract import Score
 from andrey_core.search.fci import orient_pag
 from andrey_core.search.ges import greedy_equivalence_search
 from andrey_core.search.orientation.colliders import judge_triples
-from andrey_core.search.possible_dsep.removal import separate_distantly
+from andrey_core.search.possible_dsep.removal import remove_by_possible_dsep
 from andrey_core.search.skeleton.consistency import make_consistent
 from andrey_core.search.skeleton.depths import find_skeleton
 from andrey_core.search.study.opening import IndepTest, open_study
@@ -56,7 +56,7 @@ def gfci(
         study = opened.allowing_selection()
         cpdag = study.execution.once(lambda: _first_stage(study, score), score)["cpdag"]
         edges = find_skeleton(study, joined := cpdag | cpdag.T)
-        edges = make_consistent(study, separate_distantly(study, edges, cpdag))
+        edges = make_consistent(study, remove_by_possible_dsep(study, edges, cpdag))
 
         def judge(study: Study, edges: Ints, triples: Sequence[Triple]) -> Floats:
             a, b, c = np.array(triples, np.intp).reshape(-1, 3).T

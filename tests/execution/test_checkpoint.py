@@ -16,7 +16,7 @@ import pytest
 import andrey_core as ac
 from andrey_core.execution import checkpoint, ledger, runner
 from andrey_core.execution.workers import Threads
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.testing.simulate import simulate_graph
 
 pytestmark = pytest.mark.filterwarnings("error:The checkpoint")
@@ -277,9 +277,9 @@ def test_a_plugins_answers_last_until_its_source_or_version_changes(tmp_path):
 
 def test_answers_serve_a_search_whose_stages_differ(tmp_path, monkeypatch):
     ac.pc(DATA, first := Counting(), checkpoint=tmp_path / "run.db")
-    between = Families.between
+    between = CandidateSets.between
     monkeypatch.setattr(
-        Families, "between", lambda a, b, ranks, root: between(a, b, ranks.max() - ranks, root)
+        CandidateSets, "between", lambda a, b, ranks, root: between(a, b, ranks.max() - ranks, root)
     )
     resumed = ac.pc(DATA, rest := Counting(), checkpoint=tmp_path / "run.db")
     assert everything(resumed) == everything(ac.pc(DATA, Counting()))
@@ -292,8 +292,8 @@ def test_a_cheap_tests_answers_are_kept_if_they_were_slow(
 ):
     monkeypatch.setattr(ledger, "_WORTH_KEEPING_SECONDS", worth_keeping)
     run = partial(ac.fci, DATA > 0, "chisq", checkpoint=tmp_path / "run.db")
-    first, asked, ask = run(), [], ac.CITest.ask
-    monkeypatch.setattr(ac.CITest, "ask", lambda *args: asked.append(1) or ask(*args))
+    first, asked, ask = run(), [], ac.Asker.ask
+    monkeypatch.setattr(ac.Asker, "ask", lambda *args: asked.append(1) or ask(*args))
     assert run().graph == first.graph
     assert bool(asked) != kept
 

@@ -5,14 +5,14 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.subsets import Skips, Subsets
 
 
-def listed(families, n_pairs, n_columns, size, most):
+def listed(candidates, n_pairs, n_columns, size, most):
     none = np.zeros(1, np.int32), np.empty((0, 0), np.int32)
     skips = Skips(np.ones(n_pairs, bool), np.full(n_columns, -1, np.int32), *none)
-    stream, found = Subsets(families, size, skips), []
+    stream, found = Subsets(candidates, size, skips), []
     while not stream.done:
         queries, ids = stream.take(most, most)
         for pair, (x, y, *given) in zip(ids.tolist(), queries.columns().tolist()):
@@ -34,9 +34,11 @@ def test_each_subset_of_either_ends_neighbours_is_asked_once(seed):
         for end in pair
         for given in combinations(around[end] - set(pair), size)
     }
-    families = Families.between(pairs, edges, ranks)
-    found = listed(families, len(pairs), n, size, 1 << 16)
+    candidates = CandidateSets.between(pairs, edges, ranks)
+    found = listed(candidates, len(pairs), n, size, 1 << 16)
     assert set(found) == expected
-    assert len(found) == len(expected) <= families.queries(size) <= families.ceiling(size)
-    assert listed(families, len(pairs), n, size, 3) == found
-    assert families.anchors.tolist() == sorted(range(n), key=lambda a: (-len(around[a]), ranks[a]))
+    assert len(found) == len(expected) <= candidates.queries(size) <= candidates.ceiling(size)
+    assert listed(candidates, len(pairs), n, size, 3) == found
+    assert candidates.anchors.tolist() == sorted(
+        range(n), key=lambda a: (-len(around[a]), ranks[a])
+    )

@@ -5,17 +5,21 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from andrey_core.citest.queries import Answers, Queries
 from andrey_core.data.arrays import Floats, Ints
 from andrey_core.graph.marks import Marks, Triple
 from andrey_core.result.evidence import pair_index
-from andrey_core.search.orientation.votes import BY_MARGIN, Votes, find_unheard, vote_recorded
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.orientation.votes import BY_MARGIN, Votes
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.depths import separate_untested
 from andrey_core.search.skeleton.subsets import Skips, Subsets
 from andrey_core.search.study.study import Study
 
 LARGEST_CANDIDATE = 3
-"""Besides the recorded set, subsets of either end's neighbours up to this size get a vote."""
+"""Besides the recorded set, subsets of either end's neighbours up to this size get a vote.
+
+Their number grows as the neighbours to this power.
+"""
 
 
 def orient_colliders(
@@ -63,29 +67,36 @@ def judge_triples(study: Study, edges: Ints, triples: Sequence[Triple]) -> Float
     if not triples:
         return np.empty(0)
     options, sources = study.options, study.varying(edges)
-    votes = Votes(triples, len(study.ranks), options.alpha)
+    votes = Votes(triples, options.alpha)
     largest = LARGEST_CANDIDATE if study.allows(LARGEST_CANDIDATE) else int(options.max_depth or 0)
     largest = -1 if options.collider_rule == "sepset" else largest
-    _poll(study, sources, votes, largest)
+    _count_votes(study, sources, votes, largest)
     return votes.verdicts(options.collider_rule)
 
 
-def _poll(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
+def _count_votes(study: Study, edges: Ints, votes: Votes, largest: int) -> None:
     """Give a vote to each recorded set, and to the ends' subsets of up to `largest` neighbours."""
     options, evidence, pairs = study.options, study.evidence, votes.pairs
-    families, indices = (
-        Families.between(pairs, edges, study.ranks, study.context),
+    candidates, indices = (
+        CandidateSets.between(pairs, edges, study.ranks, study.context),
         pair_index(pairs),
     )
     if np.count_nonzero(evidence.separated[indices]) < len(pairs):
-        separate_untested(study, pairs, families)
+        separate_untested(study, pairs, candidates)
     ranked = options.collider_rule in BY_MARGIN or options.collider_order == "p_value"
     skips = Skips(np.ones(len(pairs), bool), study.constraints.tiers, *evidence.blocked(pairs))
-    for size in range(min(largest, families.widest) + 1):
+    for size in range(min(largest, candidates.widest) + 1):
         alpha = None if ranked else options.alpha
-        study.runner.sweep(f"Colliders, depth {size}", Subsets(families, size, skips), votes, alpha)
-    unheard = np.empty(len(pairs), bool)
-    if find_unheard(pairs, families[:], largest, evidence.recorded(), unheard):
-        if ranked:
-            study.complete(indices[unheard])
-        vote_recorded(pairs, unheard, evidence.recorded(), *votes.ballot())
+        study.runner.sweep(
+            f"Colliders, depth {size}", Subsets(candidates, size, skips), votes, alpha
+        )
+    # A recorded set gets its vote here, unless it was among those subsets.
+    counted = candidates.hold(*evidence.members(indices[candidates.pair_ids]), len(pairs))
+    counted &= evidence.size[indices] <= largest
+    left = np.flatnonzero(evidence.separated[indices] & ~counted).astype(np.int32)
+    if ranked:
+        study.complete(indices[left])
+    for size in np.unique(evidence.size[indices[left]]).tolist():
+        own = left[evidence.size[indices[left]] == size]
+        sets, starts = evidence.sets(indices[own], size), np.arange(len(own) + 1, dtype=np.int32)
+        votes.add(Queries(pairs[own], sets, starts), own, Answers.of(evidence.p[indices[own]]))

@@ -8,7 +8,7 @@ import numpy as np
 from andrey_core.data.arrays import Bools, Ints
 from andrey_core.result.evidence import Outcome, pair_index, pairs_at
 from andrey_core.search.possible_dsep.pools import PossibleDSep
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.depths import EDGE_BUDGET, Budget, separate, separate_untested
 from andrey_core.search.study.recorder import Recorder
 from andrey_core.search.study.study import Study
@@ -22,7 +22,7 @@ _Pair = tuple[int, int]
 _Plan = dict[_Pair, list[list[int]]]
 
 
-def separate_distantly(study: Study, edges: Ints, cpdag: Bools | None = None) -> Ints:
+def remove_by_possible_dsep(study: Study, edges: Ints, cpdag: Bools | None = None) -> Ints:
     """The edges that no set from Possible-D-SEP removes."""
     tried: set[tuple[int, int, frozenset[int]]] = set()
     sought = np.zeros_like(study.evidence.separated)
@@ -31,8 +31,8 @@ def separate_distantly(study: Study, edges: Ints, cpdag: Bools | None = None) ->
         # Closures follow separating sets, which a pair that was left out untested lacks as yet.
         if len(untested := plans.untested(study.evidence, sought)):
             sought[pair_index(untested)] = True
-            families = Families.between(untested, study.varying(edges), study.ranks)
-            separate_untested(study, untested, families)
+            candidates = CandidateSets.between(untested, study.varying(edges), study.ranks)
+            separate_untested(study, untested, candidates)
             tried.difference_update(plans.planned)
             continue
         _try_subsets(study, plans)
@@ -109,8 +109,8 @@ class _Round:
 
 def _ask(study: Study, plan: _Plan, size: int, wanted: Bools) -> Bools:
     pairs = np.array(list(plan), np.int32)
-    families = Families.separate(pairs, list(plan.values()), len(study.ranks))
-    return separate(study, _TITLE.format(size), pairs, families, size, wanted)
+    candidates = CandidateSets.separate(pairs, list(plan.values()), len(study.ranks))
+    return separate(study, _TITLE.format(size), pairs, candidates, size, wanted)
 
 
 def _try_subsets(study: Study, plans: _Round) -> None:

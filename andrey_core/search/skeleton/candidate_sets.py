@@ -10,8 +10,8 @@ from scipy.special import binom
 from andrey_core.data.arrays import Array, Bools, Ints
 
 
-class Families(NamedTuple):
-    """A family is an anchor column, a pool of columns, and partners.
+class CandidateSets(NamedTuple):
+    """An entry is an anchor column, a pool of columns, and partners.
 
     It asks about the anchor and each partner given every subset of the pool that leaves the partner
     out. Lists are stored end to end, with their `starts`, as int32. Pools follow one order of the
@@ -26,14 +26,16 @@ class Families(NamedTuple):
     pair_ids: Ints
     """For each partner, the number of its pair in the tally."""
     twins: Ints
-    """For each partner, an earlier family that asks about the same pair, or the family count."""
+    """For each partner, an earlier entry that asks about the same pair, or the entry count."""
     holders: Array
-    """`[column, word]`: a bit for each family that has partners and the column in its pool."""
+    """`[column, word]`: a bit for each entry that has partners and the column in its pool."""
     widest: int
-    """The largest pool of a family with partners."""
+    """The largest pool of an entry with partners."""
 
     @classmethod
-    def between(cls, pairs: Ints, edges: Ints, ranks: Ints, root: int | None = None) -> "Families":
+    def between(
+        cls, pairs: Ints, edges: Ints, ranks: Ints, root: int | None = None
+    ) -> "CandidateSets":
         """Ask about `pairs` given the neighbours, along `edges`, of either end other than `root`.
 
         Columns come in a canonical order, the busiest first, so likely separators are tried early.
@@ -49,8 +51,8 @@ class Families(NamedTuple):
         return cls._of(n, order, *pools[:2], starts, partners, pair_ids, twins)
 
     @classmethod
-    def marginal(cls, allowed: Bools) -> tuple[Ints, "Families"]:
-        """The pairs above the diagonal of a symmetric matrix, and families with empty pools."""
+    def marginal(cls, allowed: Bools) -> tuple[Ints, "CandidateSets"]:
+        """The pairs above the diagonal of a symmetric matrix, and entries with empty pools."""
         n, upper = len(allowed), np.triu(allowed, 1)
         columns, counts = np.arange(n, dtype=np.int32), np.count_nonzero(upper, axis=1)
         partners = np.broadcast_to(columns, (n, n))[upper]
@@ -65,7 +67,7 @@ class Families(NamedTuple):
     @classmethod
     def separate(
         cls, pairs: Ints, pools: Sequence[Sequence[Sequence[int]]], n_columns: int
-    ) -> "Families":
+    ) -> "CandidateSets":
         """Ask about each pair given each of its own pools."""
         ids = np.repeat(np.arange(len(pairs), dtype=np.int32), [len(own) for own in pools])
         flat = [pool for own in pools for pool in own]
@@ -81,19 +83,26 @@ class Families(NamedTuple):
         )
 
     @classmethod
-    def _of(cls, n_columns: int, *lists: Ints) -> "Families":
+    def _of(cls, n_columns: int, *lists: Ints) -> "CandidateSets":
         pool_starts, pools, partner_starts = lists[1:4]
         sizes, asking = np.diff(pool_starts), np.diff(partner_starts) > 0
-        family = np.repeat(np.arange(len(sizes), dtype=np.uint64), sizes)
+        entry = np.repeat(np.arange(len(sizes), dtype=np.uint64), sizes)
         holders = np.zeros((n_columns, len(sizes) // 64 + 1), np.uint64)
-        bits = asking[family].astype(np.uint64) << (family & 63)
+        bits = asking[entry].astype(np.uint64) << (entry & 63)
         np.add.at(
-            holders.ravel(), pools * np.intp(holders.shape[1]) + (family >> 6).astype(np.intp), bits
+            holders.ravel(), pools * np.intp(holders.shape[1]) + (entry >> 6).astype(np.intp), bits
         )
         return cls._make((*lists, holders, int(sizes.max(initial=0, where=asking))))
 
+    def hold(self, owner: Ints, members: Ints, n_pairs: int) -> Bools:
+        """By pair, whether one of its pools has its set. `members` belong to `partners[owner]`."""
+        entry = np.repeat(np.arange(len(self.anchors)), np.diff(self.partner_starts))[owner]
+        held = self.holders[members, entry >> 6] >> (entry & 63).astype(np.uint64) & 1
+        lacking = np.bincount(owner, held == 0, len(self.partners))
+        return np.bincount(self.pair_ids, lacking == 0, n_pairs) > 0
+
     def pool_sizes(self) -> Ints:
-        """The size of each pool; -1 for a family with no partner."""
+        """The size of each pool; -1 for an entry with no partner."""
         return np.where(np.diff(self.partner_starts) > 0, np.diff(self.pool_starts), -1)
 
     def queries(self, size: int) -> float:

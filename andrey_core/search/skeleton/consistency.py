@@ -21,7 +21,7 @@ import numpy as np
 from andrey_core.data.arrays import Bools, Ints
 from andrey_core.graph.blocks import BlockTree
 from andrey_core.result.evidence import Outcome, index_of, pair_index, pairs_at
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.depths import seek_sets, separate
 from andrey_core.search.skeleton.totals import attach_to_parts
 from andrey_core.search.study.study import Study
@@ -95,8 +95,8 @@ def _complete_circles(study: Study) -> None:
     pairs, wanted = np.array(order, np.int32), np.ones(len(order), bool)
     sets = [sorted(pools[pair], key=lambda pool: [ranks[c] for c in pool]) for pair in order]
     for size in range(1, 1 + int(evidence.size[indices].max(initial=0)) * bool(pools)):
-        families = Families.separate(pairs, sets, len(ranks))
-        wanted = separate(study, _TITLE.format(size), pairs, families, size, wanted)
+        candidates = CandidateSets.separate(pairs, sets, len(ranks))
+        wanted = separate(study, _TITLE.format(size), pairs, candidates, size, wanted)
 
 
 def _doubts(study: Study, edges: Ints, indices: Ints) -> list[_Doubt]:
@@ -179,8 +179,8 @@ def _ask(study: Study, doubts: list[_Doubt]) -> dict[_Doubt, _Dependence | None]
         ]
         if not any(pools):
             break
-        families = Families.separate(own := pairs[joined], pools, len(ranks))
-        tally = seek_sets(study, _TITLE.format(size), own, families, size, None)
+        candidates = CandidateSets.separate(own := pairs[joined], pools, len(ranks))
+        tally = seek_sets(study, _TITLE.format(size), own, candidates, size, None)
         p, sets, gone = tally.p, tally.sets, ~tally.wanted
         evidence.record(own[gone], p[gone], sets[gone], tally.bound[gone], ~gone[gone])
         nearer = (nearest[joined] < p) & (p <= strong)
@@ -216,9 +216,9 @@ def _given_the_circle(study: Study, doubt: _Doubt) -> float:
     pair, found = np.array([doubt.pair], np.int32), []
     for members in (circle[1:], {*circle[1:], *around}):
         if study.allows(size := len(members)):
-            families = Families.separate(
+            candidates = CandidateSets.separate(
                 pair, [[sorted(members, key=ranks.__getitem__)]], len(ranks)
             )
-            found += seek_sets(study, _TITLE.format(size), pair, families, size, None).p.tolist()
+            found += seek_sets(study, _TITLE.format(size), pair, candidates, size, None).p.tolist()
     # Above alpha, a test may have stopped early.
     return min(max((p for p in found if p >= 0), default=1), study.options.alpha)

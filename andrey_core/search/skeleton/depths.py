@@ -9,7 +9,7 @@ import numpy as np
 from andrey_core.data.arrays import Bools, Ints
 from andrey_core.errors import BudgetError
 from andrey_core.result.evidence import Outcome, pair_index
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.separations import Separations
 from andrey_core.search.skeleton.shortcut import settle
 from andrey_core.search.skeleton.subsets import Skips, Subsets
@@ -43,10 +43,10 @@ def _from_depth(study: Study, edges: Ints, required: Ints, depth: int) -> Ints:
     while len(edges) and study.allows(depth):
         # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
         pools = np.vstack((edges, sources)) if len(sources) else edges
-        families = Families.between(edges, pools, study.ranks, study.context)
-        if families.widest <= depth:
+        candidates = CandidateSets.between(edges, pools, study.ranks, study.context)
+        if candidates.widest <= depth:
             break
-        edges = edges.compress(_deepen(study, edges, pools, families, depth, budget), axis=0)
+        edges = edges.compress(_deepen(study, edges, pools, candidates, depth, budget), axis=0)
         depth += 1
     return np.concatenate((edges, required)) if len(required) else edges
 
@@ -60,33 +60,33 @@ def _marginal(study: Study) -> tuple[Ints, Ints]:
     required: Ints = np.empty((0, 2), np.int32)
     if known.any:
         either = known.required | known.required.T
-        required = Families.marginal(either)[0]
+        required = CandidateSets.marginal(either)[0]
         evidence.set_outcome(required, Outcome.REQUIRED)
-        evidence.set_outcome(Families.marginal(known.apart)[0], Outcome.EXCLUDED)
+        evidence.set_outcome(CandidateSets.marginal(known.apart)[0], Outcome.EXCLUDED)
         allowed &= ~(either | known.apart)
-    pairs, families = Families.marginal(allowed)
-    edges = pairs.compress(separate(study, "Depth 0", pairs, families, 0), axis=0)
+    pairs, candidates = CandidateSets.marginal(allowed)
+    edges = pairs.compress(separate(study, "Depth 0", pairs, candidates, 0), axis=0)
     if evidence.untestable:
         edges = edges[evidence.outcomes(edges) == Outcome.DEPENDENT]
     return edges, required
 
 
 def _deepen(
-    study: Study, edges: Ints, pools: Ints, families: Families, depth: int, budget: "Budget"
+    study: Study, edges: Ints, pools: Ints, candidates: CandidateSets, depth: int, budget: "Budget"
 ) -> Bools:
     """Which edges no `depth` neighbours of either end separate."""
     title, hubs = f"Depth {depth}", {}
-    if families.widest > _SURELY_WITHIN_BUDGET:
-        hubs = budget.exceeded(families.pool_sizes()[np.argsort(families.anchors)] - 1, depth)
-    shortcut = settle(study, title, edges, families, depth, EDGE_BUDGET, list(hubs))
+    if candidates.widest > _SURELY_WITHIN_BUDGET:
+        hubs = budget.exceeded(candidates.pool_sizes()[np.argsort(candidates.anchors)] - 1, depth)
+    shortcut = settle(study, title, edges, candidates, depth, EDGE_BUDGET, list(hubs))
     rest = edges if shortcut is None else edges[~shortcut[0]]
     budget.refuse({hub: cause for hub, cause in hubs.items() if hub in rest})
     if shortcut is None:
-        return separate(study, title, edges, families, depth)
+        return separate(study, title, edges, candidates, depth)
     settled, gone = shortcut
     if len(rest):
-        families = Families.between(rest, pools, study.ranks, study.context)
-        gone[~settled] = ~separate(study, title, rest, families, depth)
+        candidates = CandidateSets.between(rest, pools, study.ranks, study.context)
+        gone[~settled] = ~separate(study, title, rest, candidates, depth)
     return ~gone
 
 
@@ -94,29 +94,34 @@ def separate(
     study: Study,
     title: str,
     pairs: Ints,
-    families: Families,
+    candidates: CandidateSets,
     size: int,
     wanted: Bools | None = None,
 ) -> Bools:
     """Seek a separating set of `size` for each wanted pair. Returns which are still joined."""
-    tally = seek_sets(study, title, pairs, families, size, wanted)
+    tally = seek_sets(study, title, pairs, candidates, size, wanted)
     study.evidence.record(pairs, tally.p, tally.sets, tally.bound, tally.wanted)
     study.evidence.record_untestable(pairs, tally.untestable)
     return tally.wanted
 
 
 def seek_sets(
-    study: Study, title: str, pairs: Ints, families: Families, size: int, wanted: Bools | None
+    study: Study,
+    title: str,
+    pairs: Ints,
+    candidates: CandidateSets,
+    size: int,
+    wanted: Bools | None,
 ) -> Separations:
     """The answers of `separate`, not yet recorded."""
     tally = Separations(len(pairs), size, study.options.alpha, wanted)
     if len(pairs):
         skips = Skips(tally.wanted, study.constraints.tiers, *study.evidence.blocked(pairs))
-        study.runner.sweep(title, Subsets(families, size, skips), tally, study.options.alpha)
+        study.runner.sweep(title, Subsets(candidates, size, skips), tally, study.options.alpha)
     return tally
 
 
-def separate_untested(study: Study, pairs: Ints, families: Families) -> None:
+def separate_untested(study: Study, pairs: Ints, candidates: CandidateSets) -> None:
     """Find separating sets for pairs that knowledge or a score left out without a test."""
     evidence, indices = study.evidence, pair_index(pairs)
     wanted = (evidence.outcome[indices] >= Outcome.EXCLUDED) & ~evidence.separated[indices]
@@ -124,12 +129,12 @@ def separate_untested(study: Study, pairs: Ints, families: Families) -> None:
     for size in itertools.count():
         if not wanted.any() or not study.allows(size):
             return
-        asking = np.isin(families.anchors, pairs[wanted])
-        pool_sizes = np.where(asking, families.pool_sizes(), 0)
+        asking = np.isin(candidates.anchors, pairs[wanted])
+        pool_sizes = np.where(asking, candidates.pool_sizes(), 0)
         if pool_sizes.max() < size:
             return
-        budget.check(pool_sizes, size, families.anchors)
-        wanted = separate(study, f"Excluded pairs, depth {size}", pairs, families, size, wanted)
+        budget.check(pool_sizes, size, candidates.anchors)
+        wanted = separate(study, f"Excluded pairs, depth {size}", pairs, candidates, size, wanted)
 
 
 class Budget:

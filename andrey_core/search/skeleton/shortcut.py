@@ -7,7 +7,7 @@ from scipy.special import binom
 
 from andrey_core.citest.queries import Queries, Status
 from andrey_core.data.arrays import Array, Bools, Ints
-from andrey_core.search.skeleton.candidate_sets import Families
+from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.subsets import too_late
 from andrey_core.search.study.study import Study
 
@@ -22,7 +22,7 @@ def settle(
     study: Study,
     title: str,
     edges: Ints,
-    families: Families,
+    candidates: CandidateSets,
     size: int,
     budget: int,
     hubs: list[int],
@@ -34,10 +34,10 @@ def settle(
     """
     test = study.test
     able = size > 2 and study.asker.speedups.seek and test.table.n_rows >= test.rows_needed(size)
-    many = able and families.ceiling(size) > _WORTH_A_DEPTH < families.queries(size)
+    many = able and candidates.ceiling(size) > _WORTH_A_DEPTH < candidates.queries(size)
     if not (many or (able and hubs)):
         return None
-    task = edges, families, size, budget, hubs
+    task = edges, candidates, size, budget, hubs
     found = study.execution.once(partial(_seek, study, title, *task), *task)
     separated = found["p"] > study.options.alpha
     exact = np.zeros(len(edges), bool)
@@ -46,26 +46,34 @@ def settle(
 
 
 def _seek(
-    study: Study, title: str, edges: Ints, f: Families, size: int, budget: int, hubs: list[int]
+    study: Study,
+    title: str,
+    edges: Ints,
+    candidates: CandidateSets,
+    size: int,
+    budget: int,
+    hubs: list[int],
 ) -> dict[str, Array]:
     seek = study.asker.speedups.seek
     assert seek is not None
     study.execution.progress.start(title, 2 * len(edges))
-    family = np.repeat(np.arange(len(f.anchors)), np.diff(f.partner_starts))
-    subsets = binom(np.maximum(f.pool_sizes()[family] - 1, 0), size)
-    at_hub = np.isin(f.anchors[family], hubs)
-    settled = np.bincount(f.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
+    entry = np.repeat(np.arange(len(candidates.anchors)), np.diff(candidates.partner_starts))
+    subsets = binom(np.maximum(candidates.pool_sizes()[entry] - 1, 0), size)
+    at_hub = np.isin(candidates.anchors[entry], hubs)
+    settled = np.bincount(candidates.pair_ids, subsets / _WORTH_AN_EDGE + at_hub, len(edges)) >= 1
     p, sets = np.full(len(edges), -1.0), np.zeros((len(edges), size), np.int32)
-    handed = np.flatnonzero(settled[f.pair_ids])
-    ends: Ints = handed[np.argsort(f.pair_ids[handed], kind="stable")].reshape(-1, 2)
+    handed = np.flatnonzero(settled[candidates.pair_ids])
+    ends: Ints = handed[np.argsort(candidates.pair_ids[handed], kind="stable")].reshape(-1, 2)
     # The end with fewer subsets goes first, as a set from there spares the other's search.
     ends = np.where(subsets[ends[:, :1]] < subsets[ends[:, 1:]], ends, ends[:, ::-1])
     for turn, side in enumerate(ends.T):
         for block in np.array_split(side, len(side) // 4096 + 1):
-            at = block[p[f.pair_ids[block]] <= study.options.alpha]
-            pairs = np.column_stack((f.anchors[family[at]], f.partners[at]))
-            usable, starts, pools = _pools(f, family[at], pairs, study.constraints.tiers, size)
-            ids, pairs = f.pair_ids[at[usable]], pairs[usable]
+            at = block[p[candidates.pair_ids[block]] <= study.options.alpha]
+            pairs = np.column_stack((candidates.anchors[entry[at]], candidates.partners[at]))
+            usable, starts, pools = _pools(
+                candidates, entry[at], pairs, study.constraints.tiers, size
+            )
+            ids, pairs = candidates.pair_ids[at[usable]], pairs[usable]
             if not len(ids):
                 continue
             best, done = seek(pairs, starts, pools, size, study.options.alpha, budget)
@@ -81,13 +89,15 @@ def _seek(
 
 
 def _pools(
-    f: Families, family: Ints, pairs: Ints, tiers: Ints, size: int
+    candidates: CandidateSets, entry: Ints, pairs: Ints, tiers: Ints, size: int
 ) -> tuple[Bools, Ints, Ints]:
     """Which pairs have `size` possible conditions, and for those the starts and the conditions."""
-    lengths = f.pool_sizes()[family]
+    lengths = candidates.pool_sizes()[entry]
     owner = np.repeat(np.arange(len(pairs)), lengths)
-    places = np.arange(len(owner)) + (f.pool_starts[family] - lengths.cumsum() + lengths)[owner]
-    pools = f.pools[places]
+    places = (
+        np.arange(len(owner)) + (candidates.pool_starts[entry] - lengths.cumsum() + lengths)[owner]
+    )
+    pools = candidates.pools[places]
     allowed = (pools != pairs[owner, 1]) & ~too_late(tiers[pools], *tiers[pairs[owner]].T)
     lengths = np.bincount(owner[allowed], minlength=len(pairs))
     usable = lengths >= size

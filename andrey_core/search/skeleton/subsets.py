@@ -67,17 +67,17 @@ def too_late(condition: Any, x: Any, y: Any) -> Any:
     return (x >= 0) & (x < condition) & (y >= 0) & (y < condition)
 
 
-# A set is visited once, from the first family whose pool holds it, and then serves every such
-# family. So a test prepares each set once, and the order of queries does not depend on chunking.
+# A set is visited once, from the first entry whose pool holds it, and then serves every such
+# entry. So a test prepares each set once, and the order of queries does not depend on chunking.
 @plain_kernel
 def _enumerate(
-    families: tuple[Any, ...],
+    candidates: tuple[Any, ...],
     skips: tuple[Array, ...],
     cursor: Ints,
     out: tuple[Ints, ...],
     scratch: tuple[Bools, Array],
 ) -> int:
-    anchors, pool_starts, pools, partner_starts, partners, pair_ids, twins, holders, _ = families
+    anchors, pool_starts, pools, partner_starts, partners, pair_ids, twins, holders, _ = candidates
     wanted, tiers, blocked_starts, blocked = skips
     pairs, ids, sets, starts = out
     subset = cursor[_SUBSET:]
@@ -87,10 +87,10 @@ def _enumerate(
         in_set[column] = column == len(holders)  # The last is the padding of blocked sets.
     starts[0] = 0
     while cursor[_POOL] < (len(anchors) if size else 1):
-        family = cursor[_POOL]
-        pool = pool_starts[family]
-        pool_size = pool_starts[family + 1] - pool
-        if size and (pool_size < size or partner_starts[family] == partner_starts[family + 1]):
+        entry = cursor[_POOL]
+        pool = pool_starts[entry]
+        pool_size = pool_starts[entry + 1] - pool
+        if size and (pool_size < size or partner_starts[entry] == partner_starts[entry + 1]):
             cursor[_POOL] += 1
             continue
         if count >= len(sets):
@@ -111,7 +111,7 @@ def _enumerate(
                 holder = (holder | 63) + 1
                 continue
             holder += int(np.log2(bits & (~bits + one)))
-            if holder < family:
+            if holder < entry:
                 break
             x, first, last = anchors[holder], partner_starts[holder], partner_starts[holder + 1]
             for at in range(unsigned(first + cursor[_OFFSET]), unsigned(last)):

@@ -54,7 +54,7 @@ class Options(NamedTuple):
     @classmethod
     def of(cls, search: str, given: Mapping[str, Any], valid: type = SearchOptions) -> "Options":
         """Check the keyword arguments of the search with this name."""
-        require_known(search, given, valid.__annotations__)
+        require_known(search, given, [n for n in cls._fields if n in valid.__annotations__])
         options = cls(**given)
         options._check()
         return options

@@ -1,13 +1,11 @@
 """Numba kernels that cost nothing until they are first called."""
 
-import gc
 import pickle
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache, update_wrapper
-from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
@@ -16,58 +14,77 @@ import numpy as np
 
 P = ParamSpec("P")
 R = TypeVar("R")
-_INLINED = {"forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
+
+# Casts for use inside kernels. Numba checks an unsigned index for no wrap-around, and compiles a
+# callee again for each literal that is not cast.
+signed: Callable[[Any], int] = cast(Any, np.int64)
+unsigned: Callable[[Any], int] = cast(Any, np.uint32)
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Pause the garbage collector, which else takes a tenth of the time of compiling."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile on first use, cache on disk and release the GIL."""
+    return cast(Callable[P, R], _Kernel(function, fastmath=False))
 
 
-@contextmanager
-def _compiling() -> Iterator[None]:
-    """Compile despite `NUMBA_DISABLE_JIT`: vectors and wrapping integers have no Python form."""
-    # Two threads that began at a submodule would meet it half imported.
-    numba: Any = import_module("numba")
-    with numba.core.compiler_lock.global_compiler_lock:
-        settings = vars(numba.config)
-        disabled, settings["DISABLE_JIT"] = settings["DISABLE_JIT"], 0
+def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A `kernel` that may reorder floating-point sums, so that they vectorize."""
+    return cast(Callable[P, R], _Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
+
+
+def plain_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A `kernel` that allocates no array. It counts no references, so a call costs half as much."""
+    return cast(Callable[P, R], _Kernel(function, allocates=False, fastmath=False))
+
+
+def inline_kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """A `plain_kernel` for the inner loop of other kernels, which reorders sums if they do."""
+    return cast(Callable[P, R], _Inlined(function, allocates=False))
+
+
+class _Kernel:
+    """A function that Numba compiles when it is first called."""
+
+    def __init__(
+        self, function: Callable[..., Any], allocates: bool = True, **options: Any
+    ) -> None:
+        self.py_func, self.allocates = function, allocates
+        self.options = {"nogil": True, "error_model": "numpy", **options}
+        update_wrapper(self, function)
+
+    def __getattr__(self, name: str) -> Any:
+        # Not a cached property: in Python 3.11 its lock and the compiler's could deadlock.
+        if name != "compiled":
+            raise AttributeError(name)
+        numba = _numba()
         try:
-            yield
-        finally:
-            settings["DISABLE_JIT"] = disabled
+            dispatcher = _with_internals(self)
+        except (AttributeError, ImportError):
+            # A cache that cannot be checked could run stale code, so there is none.
+            dispatcher = numba.njit(**self.options)(self.py_func)
+        return vars(self).setdefault(name, dispatcher)  # Of two threads, the first wins.
+
+    # A method would put a Python call before each of the kernel's.
+    __call__ = property(attrgetter("compiled"))
+
+    @property
+    def _numba_type_(self) -> Any:
+        # Only for a plain `njit` function that calls this before `_numba` has been called.
+        return _numba().typeof(self.compiled)
 
 
-def _forgive_damage(index: Any) -> None:
-    """Have Numba's cache take a damaged file for a missing one, and so write it again."""
-    load_index, load, save = index._load_index, index.load, index.save
+class _Inlined(_Kernel):
+    # It is compiled with no way in from Python, which is a third of the work.
+    __call__ = property(attrgetter("py_func"))
 
-    def checked_index() -> Any:
-        try:
-            return dict(load_index())
-        except Exception:  # Unpickling damage may raise anything.
-            return {}
 
-    # Machine code that is damaged still unpickles, so it is stored with a checksum.
-    def checked_load(key: Any) -> Any:
-        try:
-            checksum, content = load(key)
-            return pickle.loads(content) if zlib.crc32(content) == checksum else None
-        except Exception:
-            return None
+@cache
+def _numba() -> Any:
+    """Numba, once it knows how one kernel calls another."""
+    import numba
+    import numba.extending
 
-    def checked_save(key: Any, data: Any) -> None:
-        content = index._dump(data)
-        save(key, (zlib.crc32(content), content))
-
-    index._load_index, index.load, index.save = checked_index, checked_load, checked_save
+    numba.extending.typeof_impl.register(_Kernel, lambda own, _: numba.typeof(own.compiled))
+    return numba
 
 
 @cache
@@ -78,92 +95,59 @@ def _checksum(package: str) -> int:
     return zlib.crc32(b"".join(file.read_bytes() for file in files if file.stem.isidentifier()))
 
 
-class Kernel:
-    """A function that Numba compiles when it is first called."""
+# What follows uses names that Numba does not document. Each is looked up before anything is
+# compiled, so one that has moved costs only speed. tests/test_jit.py notices if one has.
+def _with_internals(own: _Kernel) -> Any:
+    """A dispatcher with a checked cache, which compiles despite `NUMBA_DISABLE_JIT`."""
+    numba = _numba()
+    options = {**own.options, "no_cfunc_wrapper": True}
+    if not own.allocates:
+        options["_nrt"] = False
+    if isinstance(own, _Inlined):
+        options.update(forceinline=True, no_cpython_wrapper=True)
+    for name in options:
+        getattr(numba.core.cpu.CPUTargetOptions, name)
 
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        self.py_func = function
-        self._options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-        update_wrapper(self, function)
+    @contextmanager
+    def enabled() -> Iterator[None]:  # Vectors and wrapping integers have no Python form.
+        with numba.core.compiler_lock.global_compiler_lock:
+            disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+            try:
+                yield
+            finally:
+                numba.config.DISABLE_JIT = disabled
 
-    def source(self) -> Callable[..., Any]:
-        """The function to compile."""
-        return self.py_func
-
-    def __getattr__(self, name: str) -> Any:
-        # Not a cached property: in Python 3.11 its lock and the compiler's could deadlock.
-        if name != "compiled":
-            raise AttributeError(name)
-        with _compiling():
-            if name not in vars(self):
-                self.compiled = self._dispatcher()
-        return vars(self)[name]
-
-    def _dispatcher(self) -> Any:
-        import numba
-
+    with enabled():
         try:
-            dispatcher = numba.njit(cache=True, **self._options)(self.source())
+            dispatcher = numba.njit(cache=True, **options)(own.py_func)
         except RuntimeError:  # Numba found no folder that it may write to.
-            dispatcher = numba.njit(**self._options)(self.source())
+            dispatcher = numba.njit(**options)(own.py_func)
         else:
-            # Numba watches only the kernel's own file, but builds in what that calls from others.
-            index, own = dispatcher._cache._cache_file, self.py_func.__module__.partition(".")[0]
-            index._source_stamp = index._source_stamp, _checksum("andrey_core"), _checksum(own)
-            _forgive_damage(index)
-        dispatcher.compile = _compiling()(_uncollected()(dispatcher.compile))
-        return dispatcher
-
-    @property
-    def _numba_type_(self) -> Any:
-        # Numba asks for this when one kernel calls another.
-        return self.compiled._numba_type_
-
-    # A method would put a Python call before each of the kernel's.
-    __call__ = property(attrgetter("compiled"))
+            package = own.py_func.__module__.partition(".")[0]
+            sources = zlib.crc32(b"%d" % _checksum(package), _checksum("andrey_core"))
+            _check_entries(dispatcher._cache._cache_file, sources)
+    dispatcher.compile = enabled()(dispatcher.compile)
+    return dispatcher
 
 
-class _Inlined(Kernel):
-    # It is compiled with no way in from Python, which is a third of the work.
-    __call__ = property(attrgetter("py_func"))
+def _check_entries(index: Any, sources: int) -> None:
+    """Have Numba's cache take an entry that is stale or damaged for a missing one.
 
-    @property
-    def targetoptions(self) -> dict[str, Any]:
-        # Numba looks here for whether to paste the function into its caller.
-        return self._options
+    Numba watches only a kernel's own file, but builds in what that calls from others; and damaged
+    machine code still unpickles. So each entry has a checksum, of itself and of the `sources`.
+    """
+    load, save, flush, dump = index.load, index.save, index.flush, index._dump
 
+    def checked_load(key: Any) -> Any:
+        try:
+            checksum, content = load(key) or (None, b"")
+            return pickle.loads(content) if zlib.crc32(content, sources) == checksum else None
+        except Exception:  # Unpickling damage may raise anything.
+            flush()
+            return None
 
-def kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """Compile on first use, cache on disk and release the GIL."""
-    return cast(Callable[P, R], Kernel(function))
+    def checked_save(key: Any, data: Any) -> None:
+        content = dump(data)
+        save(key, (zlib.crc32(content, sources), content))
 
-
-def summing_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A `kernel` that may reorder floating-point sums, so that they vectorize."""
-    return cast(Callable[P, R], Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
-
-
-def inline_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A `kernel` for the inner loop of other kernels. It may not allocate arrays."""
-    return cast(Callable[P, R], _Inlined(function, **_INLINED))
-
-
-def exact_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """An `inline_kernel` whose arithmetic keeps its order, even inside a `summing_kernel`."""
-    return cast(Callable[P, R], _Inlined(function, **_INLINED, fastmath=False))
-
-
-def plain_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A `kernel` that allocates no array. It counts no references, so a call costs half as much."""
-    return cast(Callable[P, R], Kernel(function, _nrt=False))
-
-
-def brief_kernel(function: Callable[P, R]) -> Callable[P, R]:
-    """A `kernel` that keeps the GIL, because it is over sooner than another thread could wake."""
-    return cast(Callable[P, R], Kernel(function, nogil=False))
-
-
-# Casts for use inside kernels. Numba checks an unsigned index for no wrap-around, and compiles a
-# callee again for each literal that is not cast.
-signed: Callable[[Any], int] = cast(Any, np.int64)
-unsigned: Callable[[Any], int] = cast(Any, np.uint32)
+    index.load, index.save = checked_load, checked_save

@@ -12,8 +12,7 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending
-from numba.core import cgutils, types
+from numba import extending, types
 
 # Numba fills in the first argument of an intrinsic, which its type hints do not show.
 _intrinsic: Callable[[Any], Any] = extending.intrinsic
@@ -75,7 +74,7 @@ def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> A
     vector = next(arg.type for arg in args if isinstance(arg.type, ir.VectorType))
     full_name = f"llvm.{name}.v{vector.count}{vector.element.intrinsic_name}"
     kind = ir.FunctionType(result, [arg.type for arg in args])
-    function = cgutils.get_or_insert_function(builder.module, kind, full_name)
+    function = builder.module.globals.get(full_name) or ir.Function(builder.module, kind, full_name)
     return builder.call(function, args, **options)
 
 

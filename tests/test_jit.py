@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from andrey_core import jit
+
 CALLEE = "from andrey_core import kernel\n\n@kernel\ndef inner():\n    return {}\n"
 CALLER = """
 from andrey_core import kernel
@@ -62,3 +64,48 @@ def test_a_damaged_cache_file_is_compiled_again(suffix, tmp_path):
 
 def test_kernels_work_where_numba_is_switched_off(tmp_path):
     assert run_summing(tmp_path, NUMBA_DISABLE_JIT="1") == ["56.0", "0"]
+
+
+def test_the_undocumented_names_of_numba_are_where_they_were():
+    def one():
+        return 1
+
+    for decorator in (jit.kernel, jit.summing_kernel, jit.plain_kernel, jit.inline_kernel):
+        assert jit._with_internals(decorator(one)).stats.cache_path
+
+
+@pytest.mark.parametrize(
+    "move",
+    ["del numba.core.caching.IndexDataCacheFile.flush", "del numba.core.compiler_lock"],
+)
+def test_kernels_work_without_a_cache_if_those_names_move(move, tmp_path):
+    (tmp_path / "summing.py").write_text(f"import numba\n{move}\n{SUMMING}")
+    assert run_summing(tmp_path) == ["56.0", "0"]
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
+THREADS = """
+from concurrent.futures import ThreadPoolExecutor
+from andrey_core import jit
+
+@jit.inline_kernel
+def twice(x):
+    return 2 * x
+
+@jit.kernel
+def first(x):
+    return twice(x) + 1
+
+@jit.plain_kernel
+def second(x):
+    return first(twice(x))
+
+with ThreadPoolExecutor(8) as pool:
+    print(*pool.map(lambda function: function(3), [first, second] * 4))
+"""
+
+
+@pytest.mark.parametrize("disabled", ["0", "1"])
+def test_threads_may_compile_at_once(disabled, tmp_path):
+    (tmp_path / "summing.py").write_text(THREADS)
+    assert run_summing(tmp_path, NUMBA_DISABLE_JIT=disabled) == ["7", "13"] * 4

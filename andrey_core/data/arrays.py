@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from andrey_core.jit import brief_kernel, signed
+from andrey_core.jit import plain_kernel, signed
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
@@ -23,7 +23,7 @@ def aligned(shape: tuple[int, ...], dtype: Any = np.float64, xp: Any = np) -> An
     return np.ndarray(shape, dtype, raw, _to_cache_line(raw))
 
 
-@brief_kernel
+@plain_kernel
 def _to_cache_line(raw: Array) -> int:
     return -signed(raw.ctypes.data) % 64
 

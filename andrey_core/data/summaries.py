@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from andrey_core.data.arrays import Floats
-from andrey_core.jit import exact_kernel, plain_kernel, summing_kernel
+from andrey_core.jit import plain_kernel, summing_kernel
 from andrey_core.threads import spans, thread_map
 
 _CELLS_PER_TASK = 300_000
@@ -147,7 +147,8 @@ def _multiply(values: Floats, scalings: Floats, out: Floats) -> None:
             out[a, b] = out[b, a] = total * s[3] * t[3] / len(u)
 
 
-# The origin must come off before the mean does: their sum would round away a small spread.
-@exact_kernel
+# The origin must come off before the mean does: their sum would round away a small spread. An
+# `inline_kernel` would be free to add them, inside a `summing_kernel`.
+@plain_kernel
 def _centred(value: float, scale: float, origin: float, mean: float) -> float:
     return value * scale - origin - mean if value == value else 0.0

@@ -11,7 +11,8 @@ from andrey_core.data.arrays import Bools, Ints
 from andrey_core.regression.column import MOST_SPLINES, TOP_DEGREE, Column, main_effects
 from andrey_core.regression.recipe import Recipe, Shape, evaluate, first_factors
 from andrey_core.regression.refining import Bars, Candidates
-from andrey_core.regression.rows import LONG, add_squares, fused, inner, orthonormal_basis
+from andrey_core.regression.residuals import Conditions, restoring_weights
+from andrey_core.regression.rows import LONG, add_squares, inner, orthonormal_basis
 from andrey_core.threads import thread_map
 
 _SEARCHED_DEGREE = 4
@@ -82,6 +83,10 @@ class Basis:
         return self._xp.concatenate([none, *(column.moderators for column in self.columns)])
 
     @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions(self.span, self.leverage, self.candidates, len(self.columns) > 1)
+
+    @cached_property
     def candidates(self) -> Candidates:
         """The steps in the conditions, and the low-degree products that the basis lacks."""
         xp, rows, n_splines = self._xp, self._samples, self.n_splines
@@ -98,18 +103,7 @@ class Basis:
             squares = factors * factors
             scales = wanted / np.maximum(inner(squares, squares), 1e-9)
         bars = Bars.of(rows, n_splines, len(columns), places, self._cramped)
-        return Candidates(
-            orders, weights, factors, scales, bars[:], columns if rows > LONG else None
-        )
-
-
-@fused
-def restoring_weights(leverage: Any, scale: float) -> Any:
-    """`scale / sqrt(1 - leverage)`, which restores the variance that fitting took from a residual.
-
-    It is 0 for a row that is fitted exactly, whose residual is only rounding.
-    """
-    return scale * (leverage < 1 - 1e-5) / np.sqrt(np.maximum(1 - leverage, 1e-5))
+        return Candidates(orders, weights, factors, scales, bars, columns if rows > LONG else None)
 
 
 @lru_cache(maxsize=256)

@@ -61,7 +61,7 @@ class Column:
         )
         edge = min(_EDGE, rows // 4)
         self._range = np.array([[*sources[KNOTTED, order[[edge, -1 - edge]]], 0.0]])
-        self.stretch = _log_stretch(sources[:KNOTTED], order)
+        self.log_slope = _log_slope(sources[:KNOTTED], order)
         """The mean log slope of the scores against the values, to compare fits of the two."""
         self.order, self.ranks = xp.asarray(order.astype(np.int32)), xp.asarray(ranks)
         self.sources = xp.asarray(sources)
@@ -188,7 +188,7 @@ def _indicator_lines(values: Floats, shares: Floats) -> Floats:
     return lines
 
 
-def _log_stretch(responses: Floats, order: Any) -> float:
+def _log_slope(responses: Floats, order: Any) -> float:
     quantiles = responses[:, order[(np.arange(41) * (len(order) - 1) + 20) // 40]]
     raw, scored = quantiles[:, 1:] - quantiles[:, :-1]
     rising = raw > 1e-12

@@ -7,26 +7,18 @@ from typing import Any
 import numpy as np
 
 from andrey_core.citest.queries import Status
-from andrey_core.data.arrays import Floats, Ints, aligned, namespace
+from andrey_core.data.arrays import aligned, namespace
 from andrey_core.data.linear import NEGLIGIBLE
 from andrey_core.data.ranks import ranked
-from andrey_core.jit import signed
-from andrey_core.regression.basis import Basis, restoring_weights
+from andrey_core.regression import residuals
+from andrey_core.regression.basis import Basis
 from andrey_core.regression.column import Column
-from andrey_core.regression.refining import MOST_ADDED, SPARE_ROWS, UNIT_LENGTH, refine
-from andrey_core.regression.rows import (
-    add_squares,
-    copy_row,
-    fused,
-    inner,
-    multiply,
-    orthonormalize,
-    remove,
-    subtract,
-)
-from andrey_core.regression.shapes import link_splines
+from andrey_core.regression.refining import MOST_ADDED, SPARE_ROWS
+from andrey_core.regression.residuals import LINK_SPLINES, Added
+from andrey_core.regression.rows import LONG, inner, is_contiguous, orthonormalize, remove
 
-_LINK_SPLINES = 7
+_TIED = 1e-9
+"""Equal rows can leave a regression with residuals that differ by rounding."""
 
 
 class Fit:
@@ -35,9 +27,9 @@ class Fit:
     `Fits` makes it.
     """
 
-    def __init__(self, column: Column, basis: Basis, room: Any) -> None:
+    def __init__(self, column: Column, basis: Basis, added: Any) -> None:
         self.column, self.basis = column, basis
-        self._rows, self._room, self._used = len(column.ranks), room, 0
+        self._rows, self._added, self._used = len(column.ranks), added, 0
         self.status = Status.EXACT
         """`DETERMINED` or `TOO_FEW_ROWS` if nothing is left to test."""
         self.lumpy = column.dominated
@@ -53,7 +45,7 @@ class Fit:
     def remove(self, rows: Any) -> None:
         """Replace `rows[feature, sample]` by their residuals on all the functions fitted."""
         remove(rows, self.basis.span)
-        remove(rows, self._room[: self._used])
+        remove(rows, self._added[: self._used])
 
     def _responses(self) -> Any:
         column = self.column
@@ -87,25 +79,24 @@ class Fits(list[Fit]):
     def __init__(self, columns: Sequence[Column], basis: Basis) -> None:
         xp, count, rows = namespace(columns[0].ranks), len(columns), len(columns[0].ranks)
         # Memory is not taken until it is written, so this costs only what is used.
-        height = MOST_ADDED + _LINK_SPLINES if basis.columns else 0
-        self._rooms, self._basis = aligned((count, height, rows), xp=xp), basis
-        super().__init__(Fit(column, basis, room) for column, room in zip(columns, self._rooms))
+        height = MOST_ADDED + LINK_SPLINES if basis.columns else 0
+        functions, self._basis = aligned((count, height, rows), xp=xp), basis
+        super().__init__(Fit(column, basis, own) for column, own in zip(columns, functions))
         free = [len(basis.columns) > 0 and not column.rare for column in columns]
-        self._most, self._used = MOST_ADDED * np.array(free), np.zeros(count, np.int64)
+        self._added = Added(functions, np.zeros(count, np.int64), MOST_ADDED * np.array(free))
         if not basis.columns:
             return
         if self[0].freedom < SPARE_ROWS:
             for fit in self:
                 fit.status = Status.TOO_FEW_ROWS
             return
-        residuals, left = xp.empty((count, rows)), np.empty(count)
-        responses = xp.concatenate([fit._responses() for fit in self])
-        own = responses, np.array([column.stretch for column in columns]), self._rooms, self._most
-        # With one condition, its own splines hold any function of the fitted values.
-        shared = basis.span, basis.leverage, basis.candidates[:], len(basis.columns) > 1
-        _regress_each(residuals, own, shared, self._used, left)
-        ranks = ranked(residuals, 1e-9)[1]
-        for fit, used, length, own_ranks in zip(self, self._used.tolist(), left.tolist(), ranks):
+        out, responses = xp.empty((count, rows)), xp.concatenate([fit._responses() for fit in self])
+        log_slopes = np.array([column.log_slope for column in columns])
+        left = _code_for(out).regress(out, responses, log_slopes, basis.conditions, self._added)
+        ranks = ranked(out, _TIED)[1]
+        for fit, used, length, own_ranks in zip(
+            self, self._added.used.tolist(), left.tolist(), ranks
+        ):
             fit._conclude(used, length, own_ranks)
 
     def features(self, rows: Any, counts: Sequence[int]) -> list[Any]:
@@ -119,73 +110,17 @@ class Fits(list[Fit]):
             blocks = [own[:count] for own, count in zip(rows, counts) if count]
         for block in blocks:
             remove(block, self._basis.span)
-        kept, shared = np.array(counts), (self._basis.span, self._basis.candidates[:])
-        _features_each(rows, kept, (self._rooms, self._most), shared, self._used)
-        for fit, used in zip(self, self._used.tolist()):
+        kept = np.array(counts)
+        _code_for(rows).finish_features(rows, kept, self._basis.conditions, self._added)
+        for fit, used in zip(self, self._added.used.tolist()):
             fit._used = used
         return [own[:count] for own, count in zip(rows, kept.tolist())]
 
 
-# The whole batch meets the basis together, which is then read from memory once.
-@fused
-def _regress_each(residuals: Any, own: Any, shared: Any, used: Ints, left: Floats) -> None:
-    """`own` starts with two responses for each column: its values and its normal scores."""
-    (responses, stretches, rooms, most), span = own, shared[0]
-    weights, rows = inner(responses, span), residuals.shape[1]
-    for i in range(len(residuals)):  # Until the end, `used` holds the chosen response.
-        used[i] = 2 * i + _prefers_scores(weights[2 * i : 2 * i + 2], stretches[i], rows)
-        copy_row(responses[used[i]], residuals[i])
-        for j in range(len(span)):
-            weights[i, j] = weights[used[i], j]
-    subtract(residuals, weights[: len(residuals)], span)
-    for i in range(len(residuals)):
-        response, residual = responses[used[i]], residuals[i : i + 1]
-        used[i], left[i] = _finish(response, residual, shared, rooms[i], most[i])
+def _code_for(rows: Any) -> Any:
+    """`residuals` or, for short rows on the CPU, its kernels."""
+    if rows.shape[-1] > LONG or not is_contiguous(rows):
+        return residuals
+    from andrey_core.regression import compiled
 
-
-def _prefers_scores(weights: Floats, stretch: float, rows: int) -> bool:
-    """Whether the scores fit with a higher likelihood than the values, given each one's weights."""
-    raw = scored = float(rows)
-    for i in range(weights.shape[1]):
-        raw, scored = raw - weights[0, i] * weights[0, i], scored - weights[1, i] * weights[1, i]
-    exact = raw < 1e-9 * rows or scored < 1e-9 * rows
-    return scored * (1 if exact else math.exp(-2 * stretch)) < raw
-
-
-def _finish(response: Any, residual: Any, shared: Any, room: Any, most: int) -> tuple[int, float]:
-    """Fit the response's own functions to what the basis left of it, and standardize that.
-
-    Returns how many functions of `room` were added, and the squared length that is left.
-    """
-    span, leverage, candidates, linked = shared
-    rows = len(response)
-    used, left = refine(residual, signed(0), span, room, signed(0), most, candidates)
-    freedom = rows - len(span) - used
-    explains_much = rows - left >= 2 * left * (rows - freedom) / freedom
-    if linked and most and explains_much and freedom >= SPARE_ROWS + 2 * _LINK_SPLINES:
-        # Splines of the fitted values repair a distortion of the whole response.
-        link = room[used : used + _LINK_SPLINES]
-        link_splines(response, residual[0], 6 * (rows - left) / rows, link)
-        new = link[:-1]  # All of them add up to a constant.
-        remove(new, span)
-        remove(new, room[:used])
-        new = orthonormalize(new, UNIT_LENGTH)
-        remove(residual, new)
-        used, left = used + len(new), inner(residual, residual)[0, 0]
-    own_leverage = leverage.copy()
-    add_squares(room[:used], own_leverage)
-    scale = math.sqrt(rows / left) if left > 1e-200 else 0.0
-    multiply(residual, restoring_weights(own_leverage, scale), residual)
-    return used, left
-
-
-@fused
-def _features_each(features: Any, counts: Ints, own: Any, shared: Any, used: Ints) -> None:
-    (rooms, most), (span, candidates) = own, shared
-    for i in range(len(counts)):
-        if counts[i]:
-            rows, room = features[i][: counts[i]], rooms[i]
-            remove(rows, room[: used[i]])
-            if most[i] and len(rows) > 1:
-                used[i] = refine(rows, signed(1), span, room, used[i], most[i], candidates)[0]
-            counts[i] = len(orthonormalize(rows, float(rows.shape[1])))
+    return compiled

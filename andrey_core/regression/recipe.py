@@ -8,11 +8,13 @@ import numpy as np
 
 from andrey_core.data.arrays import Floats, Ints, aligned, is_host, namespace
 from andrey_core.jit import kernel
-from andrey_core.regression.rows import TILE, over_samples
+from andrey_core.regression.rows import over_samples
 from andrey_core.regression.shapes import spline_kernel, splines
 
 RAW, SCORE, KNOTTED = range(3)
 """A column's three sources: its values, its normal scores, and those softly bounded."""
+_PART = 4 * 504
+"""The samples whose factors are held at once, so that they stay in cache."""
 
 
 class Shape(NamedTuple):
@@ -84,15 +86,13 @@ def evaluate(recipe: Recipe) -> Any:
 
 
 def _evaluate_span(recipe: Recipe, out: Floats, start: int, stop: int) -> None:
-    factors = np.empty((recipe.n_factors, min(stop - start, 4 * TILE)))
-    for low in range(start, stop, 4 * TILE):
-        fill(tuple(recipe), low, min(stop - low, 4 * TILE), factors, out, low)
+    factors = np.empty((recipe.n_factors, min(stop - start, _PART)))
+    for low in range(start, stop, _PART):
+        fill(recipe, low, min(stop - low, _PART), factors, out, low)
 
 
 @kernel
-def fill(
-    recipe: tuple[Any, ...], low: int, count: int, factors: Floats, out: Floats, at: int
-) -> None:
+def fill(recipe: Recipe, low: int, count: int, factors: Floats, out: Floats, at: int) -> None:
     """Write the functions of `count` samples from `low` into `out` from `at`.
 
     `factors` is scratch space, with a row for each factor.

@@ -62,7 +62,7 @@ class Candidates(NamedTuple):
     """`[factor, sample]`."""
     product_weights: Floats
     """The reciprocal of the squared length of each product of two factors; 0 if it is not one."""
-    bars: tuple[float, ...]
+    bars: Bars
     kinked: Sequence[Column] | None
     """On a long table, the conditions that can step."""
 
@@ -74,11 +74,17 @@ def prefer_kink(columns: Any, which: int, residual: Any, gain: float, out: Any) 
 
 
 def refine(
-    residuals: Any, watched: int, span: Any, room: Any, used: int, most: int, candidates: Any
+    residuals: Any,
+    watched: int,
+    span: Any,
+    added: Any,
+    used: int,
+    most: int,
+    candidates: Candidates,
 ) -> tuple[int, float]:
     """Add the functions that `residuals[watched]` calls for, and remove them from all `residuals`.
 
-    `room[:used]` holds those added so far, which may grow to `most`. Returns how many there are
+    `added[:used]` holds those added so far, which may grow to `most`. Returns how many there are
     now, and the squared length that is left.
     """
     orders, step_weights, factors, product_weights, bars, kinked = candidates
@@ -108,14 +114,14 @@ def refine(
                     strength, first, second, is_step = gain, a, b, False
         if strength <= bar:
             return used, left
-        new, shares = room[used : used + 1], room[used + 1 : used + 2]
+        new, shares = added[used : used + 1], added[used + 1 : used + 2]
         if is_step:
             write_step(orders[first], second, new[0])
             prefer_kink(kinked, first, residual[0], strength / per_step, new[0])
         else:
             multiply(factors[first : first + 1], factors[second], new)
         remove(new, span)
-        remove(new, room[:used])
+        remove(new, added[:used])
         if not len(orthonormalize(new, UNIT_LENGTH)):
             return used, left
         # A few outliers can give a large gain; a real effect rests on many rows.

@@ -6,25 +6,22 @@ Sums are split at places that depend on the length alone, so threads do not chan
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache
-from types import FunctionType
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
 from andrey_core.data.arrays import Floats, Ints, is_host, namespace, on_host
 from andrey_core.data.linear import project
-from andrey_core.jit import Kernel, signed, summing_kernel
+from andrey_core.jit import signed, summing_kernel
 from andrey_core.threads import thread_map
 
-P = ParamSpec("P")
 R = TypeVar("R")
 LONG = 1 << 15
 """Past this many samples, work on a row is shared between threads."""
 BATCH = 8
 """Short rows go to a kernel up to this many at a time, so threads seldom pass the GIL."""
-TILE = 504
-"""Samples that kernels keep in cache. Not a power of two, whose rows would share cache sets."""
-_SPAN = 16 * TILE
+_SPAN = 16 * 504
+"""The samples in one task of a thread: a whole number of `tiles.TILE`."""
 _NULL = 1e-9
 """A row with less than this share of its squared length left adds nothing to a basis."""
 _EXACT_ENOUGH = 2000
@@ -47,44 +44,11 @@ class Unstored(ABC):
 
 
 @cache
-def cpu_kernels() -> Any:
+def _tiles() -> Any:
     """The module of CPU kernels, which imports Numba."""
     from andrey_core.regression import tiles
 
     return tiles
-
-
-class _Fused(Kernel):
-    def source(self) -> Callable[..., Any]:
-        return _for_numba(self.py_func)
-
-    def __call__(self, *args: Any) -> Any:
-        rows = args[0]
-        if is_host(rows) and rows.shape[-1] <= LONG and rows.flags.c_contiguous:
-            return self.compiled(*args)
-        return self.py_func(*args)
-
-
-def _for_numba(function: Callable[..., Any]) -> Callable[..., Any]:
-    """The function with its operations bound to their kernels, and other array code inlined."""
-    from numba import njit
-
-    names = dict(function.__globals__)
-    for name in function.__code__.co_names:
-        if name in cpu_kernels().WHEN_FUSED:
-            names[name] = cpu_kernels().WHEN_FUSED[name]
-        elif isinstance(names.get(name), FunctionType):
-            names[name] = njit(inline="always")(_for_numba(names[name]))
-    return FunctionType(function.__code__, names)
-
-
-def fused(function: Callable[P, R]) -> Callable[P, R]:
-    """Array code over this package's operations, whose first argument is the rows.
-
-    For long rows and on a GPU it runs as written, and each operation is spread out. For short
-    rows it is compiled into one call, as threads would else spend their time passing the GIL.
-    """
-    return cast(Callable[P, R], _Fused(function))
 
 
 def padded(arrays: Sequence[Any]) -> tuple[Any, ...]:
@@ -100,7 +64,8 @@ def over_samples(function: Callable[..., R], samples: int, *args: Any) -> list[R
     return thread_map(lambda start: function(*args, start, min(start + _SPAN, samples)), starts)
 
 
-def _contiguous(*arrays: Any) -> bool:
+def is_contiguous(*arrays: Any) -> bool:
+    """Whether the CPU's kernels can take these."""
     return all(is_host(array) and array.flags.c_contiguous for array in arrays)
 
 
@@ -108,9 +73,9 @@ def inner(a: Any, b: Any) -> Floats:
     """`a @ b.T`, on the host."""
     if isinstance(b, Unstored):
         return b.coordinates(a)
-    if not _contiguous(a, b):
+    if not is_contiguous(a, b):
         return on_host(a @ b.T)
-    first, *rest = over_samples(cpu_kernels().inner, a.shape[1], a, b)
+    first, *rest = over_samples(_tiles().inner, a.shape[1], a, b)
     return sum(rest, first)
 
 
@@ -123,8 +88,8 @@ def subtract(rows: Any, weights: Floats, basis: Any) -> None:
     """`rows -= weights @ basis`."""
     if isinstance(basis, Unstored):
         basis.subtract_from(rows, weights)
-    elif _contiguous(rows, basis):
-        over_samples(cpu_kernels().subtract, rows.shape[1], rows, weights, basis)
+    elif is_contiguous(rows, basis):
+        over_samples(_tiles().subtract, rows.shape[1], rows, weights, basis)
     else:
         rows -= namespace(rows).asarray(weights) @ basis
 
@@ -140,8 +105,8 @@ def multiply(rows: Any, by: Any, out: Any) -> None:
 
 def solve(rows: Any, factor: Floats, kept: Ints) -> None:
     """Forward substitution on the rows `kept`, into the first rows; the diagonal is inverted."""
-    if _contiguous(rows):
-        over_samples(cpu_kernels().solve, rows.shape[1], rows, factor, kept)
+    if is_contiguous(rows):
+        over_samples(_tiles().solve, rows.shape[1], rows, factor, kept)
     else:
         rows[: len(kept)] = namespace(rows).asarray(mixing(factor, kept)) @ rows
 
@@ -158,7 +123,7 @@ def mixing(factor: Floats, kept: Ints) -> Floats:
 def add_squares(rows: Any, total: Any) -> None:
     """`total += (rows**2).sum(axis=0)`; of an orthonormal basis, that is the leverage."""
     if is_host(rows):
-        over_samples(cpu_kernels().add_squares, len(total), rows, total)
+        over_samples(_tiles().add_squares, len(total), rows, total)
     else:
         total += (rows * rows).sum(axis=0)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from andrey_core.data.arrays import Floats, Ints, is_host, namespace
-from andrey_core.jit import plain_kernel, signed, summing_kernel
+from andrey_core.jit import plain_kernel, summing_kernel
 from andrey_core.regression.rows import over_samples
 
 
@@ -45,17 +45,6 @@ def link_splines(response: Any, residual: Any, softness: float, out: Any) -> Non
     splines(fitted, float(fitted.min()), float(fitted.max()), out)
 
 
-@summing_kernel
-def link_kernel(response: Floats, residual: Floats, softness: float, out: Floats) -> None:
-    fitted, low, high = np.empty(len(response)), 1.0, -1.0
-    for n in range(len(fitted)):
-        value = response[n] - residual[n]
-        fitted[n] = value / np.sqrt(value * value + softness)
-    for value in fitted:
-        low, high = value if value < low else low, value if value > high else high
-    spline_kernel(fitted, low, high, out, signed(0))
-
-
 def best_step(residual: Any, order: Any, weights: Any) -> tuple[float, int, float]:
     """The best step's gain and its place in `order`, and the sum of all steps' gains.
 
@@ -85,12 +74,6 @@ def write_step(order: Any, place: int, out: Any) -> None:
     """Fill `out` with the indicator of the rows up to `place` in `order`."""
     out[:] = 0.0
     out[order[: place + 1]] = 1.0
-
-
-@plain_kernel
-def step_writer(order: Ints, place: int, out: Floats) -> None:
-    for n in range(len(order)):
-        out[order[n]] = n <= place
 
 
 def subtract_running_squares(rows: Any, totals: Any, left: Any) -> None:

@@ -4,8 +4,6 @@ Stored, it would take a kilobyte a row, and reading it back costs more than maki
 Importing this module imports Numba.
 """
 
-from typing import Any
-
 import numpy as np
 
 from andrey_core.data.arrays import Floats, aligned
@@ -13,13 +11,13 @@ from andrey_core.jit import kernel, signed, unsigned
 from andrey_core.regression import tiles
 from andrey_core.regression.recipe import Recipe, fill
 from andrey_core.regression.rows import (
-    TILE,
     Unstored,
     factor_gram,
     is_rough,
     mixing,
     over_samples,
 )
+from andrey_core.regression.tiles import TILE
 from andrey_core.threads import serial_blas
 
 _NO_WEIGHTS = np.empty((0, 0))
@@ -63,7 +61,7 @@ class Streamed(Unstored):
             factors, functions, tile = (aligned((height, TILE)) for height in heights)
             total = np.zeros((len(rows) or self._size, self._size))
             scratch = factors, functions, tile if len(rows) else functions
-            _through_tiles(tuple(recipe), scratch, rows, weights, total, start, stop)
+            _through_tiles(recipe, scratch, rows, weights, total, start, stop)
             return total
 
         first, *rest = over_samples(run, self._samples)
@@ -72,7 +70,7 @@ class Streamed(Unstored):
 
 @kernel
 def _through_tiles(
-    recipe: tuple[Any, ...],
+    recipe: Recipe,
     scratch: tuple[Floats, ...],
     rows: Floats,
     weights: Floats,

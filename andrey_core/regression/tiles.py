@@ -10,16 +10,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite.binding import get_host_cpu_features
-from numba import typeof
-from numba.core import cgutils, types
-from numba.extending import intrinsic
 
 from andrey_core.data.arrays import Floats, Ints
-from andrey_core.jit import inline_kernel, kernel, plain_kernel, summing_kernel
-from andrey_core.regression import shapes
-from andrey_core.regression.rows import TILE
+from andrey_core.jit import inline_kernel, kernel, summing_kernel
 from andrey_core.simd import filled, loader, multiply_add, store, total
 
+TILE = 504
+"""Samples that kernels keep in cache. Not a power of two, whose rows would share cache sets."""
 _WIDTH = 8 if get_host_cpu_features().get("avx512f") else 4
 _load = loader(_WIDTH)
 _Four = tuple[Any, Any, Any, Any]
@@ -155,51 +152,3 @@ def add_squares(rows: Floats, total: Floats, start: int, stop: int) -> None:
         row = rows[i, start:stop]
         for n in range(len(row)):
             own[n] += row[n] * row[n]
-
-
-@plain_kernel
-def multiply(rows: Floats, by: Floats, out: Floats) -> None:
-    for i in range(len(rows)):
-        for n in range(len(by)):
-            out[i, n] = rows[i, n] * by[n]
-
-
-@inline_kernel
-def _copy_row(row: Floats, out: Floats) -> None:
-    for n in range(len(row)):
-        out[n] = row[n]
-
-
-@inline_kernel
-def _no_kink(columns: None, which: int, residual: Floats, gain: float, out: Floats) -> None:
-    """Short tables have none."""
-
-
-def _on_all_samples(spanned: Any) -> Any:
-    """A kernel with its span filled in. As a function, this would add a second to compiling."""
-
-    def resolve(typing: Any, *args: Any) -> Any:
-        given, callee = args, typeof(spanned)
-        full = typing.resolve_function_type(callee, (*given, types.intp, types.intp), {})
-
-        def generate(context: Any, builder: Any, _: Any, packed: Any) -> Any:
-            values = cgutils.unpack_tuple(builder, packed[0])
-            shape = context.make_array(given[0])(context, builder, values[0]).shape
-            span = context.get_constant(types.intp, 0), builder.extract_value(shape, 1)
-            return context.get_function(callee, full)(builder, (*values, *span))
-
-        return full.return_type(types.StarArgTuple(given)), generate
-
-    return intrinsic(resolve)
-
-
-WHEN_FUSED = {
-    **{k.__name__: _on_all_samples(k) for k in (inner, subtract, solve, add_squares)},
-    "copy_row": _copy_row,
-    "multiply": multiply,
-    "link_splines": shapes.link_kernel,
-    "best_step": shapes.step_kernel,
-    "write_step": shapes.step_writer,
-    "prefer_kink": _no_kink,
-}
-"""What each operation's name stands for in a `fused` function: its kernel, on all the samples."""

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special.cython_special import chdtrc
 
-from andrey_core import summing_kernel
+from andrey_core import kernel, summing_kernel
 from andrey_core.data.arrays import Floats, Ints, is_host, namespace, on_host
-from andrey_core.jit import brief_kernel
 from andrey_core.regression.rows import over_samples, padded
 
 _TILE = 200
@@ -101,7 +100,7 @@ def quadratic_tests(
 
 
 # The cumulants are traces of powers of the covariance, so no eigenvalues are needed.
-@brief_kernel
+@kernel
 def _matched(sums: Floats, lower: Floats, scales: Floats, starts: Ints, laws: Floats) -> float:
     """Write each group's degrees of freedom and its statistic on that law's scale."""
     c, total = np.empty((len(sums), len(sums))), 0.0

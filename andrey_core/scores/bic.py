@@ -166,17 +166,17 @@ def _gains(
     parents_rank = factor_conditions(corr, family[:n_given], without, basis_without)
     family_rank = factor_conditions(corr, family, within, basis_within)
     for i, x in enumerate(candidates):
-        a, b, ratio = parents_rank, family_rank, 1.0
+        a, b, fit = parents_rank, family_rank, 0.0
         for feature in range(starts[x], starts[x + 1]):
             before = project(corr, without, basis_without, a, feature, without[a])
             if before < NEGLIGIBLE:
                 continue
             after = project(corr, within, basis_within, b, feature, within[b])
-            ratio *= before / max(after, NEGLIGIBLE)
+            fit += math.log(before / max(after, NEGLIGIBLE))
             without[a, a], basis_without[a] = 1 / math.sqrt(before), feature
             a += 1
             if after >= NEGLIGIBLE:
                 within[b, b], basis_within[b] = 1 / math.sqrt(after), feature
                 b += 1
         free = max(1, (a - parents_rank) * (family_rank - parents_rank))
-        out[i] = rows * math.log(ratio) - penalty * free * math.log(rows)
+        out[i] = rows * fit - penalty * free * math.log(rows)

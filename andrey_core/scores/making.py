@@ -22,13 +22,15 @@ def make_score(name: str, data: Any, *, missing: str = "error", **options: Any) 
     `missing="testwise"` takes each gain on the rows where its columns are all observed.
     """
     factory = SCORES.find(name).factory
-    require_known(f"The score {name}", options, option_defaults(factory))
+    check_choice(name, options)
     table = _table(data, missing)
     check_kinds(table, f"The score {name}", factory.kinds, factory.rank_based, SCORES)
     if table.complete or factory.takes_gaps:
         score = factory(table, **options)
     else:
         score = TestwiseScore(table, factory, options)
+    if not hasattr(score, "table"):
+        raise PluginError(f"The score {name} must call `super().__init__(data)` as it is built.")
     score.name = name
     return score
 
@@ -44,23 +46,14 @@ def as_score(
     `data` may be None if the score is built. Such a score keeps its own way with gaps.
     """
     require_choice("missing", missing, MISSING)
-    if not isinstance(score_options, Mapping | None):
-        raise InputError(f"score_options must be a dict; got {score_options!r}.")
+    score = check_choice(score, score_options)
     if isinstance(score, str):
-        require_known(
-            f"The score {score}", score_options or {}, option_defaults(SCORES.find(score).factory)
-        )
         made = make_score(score, data, missing=missing, **(score_options or {}))
         return CheckedScore(made, made.table, score)
-    if not (isinstance(score, Score) or callable(score)):
-        raise InputError(
-            f"score must be a name, a Score or a function from a table to one; got {score!r}. "
-            f"Installed: {', '.join(SCORES.names())}."
-        )
-    if score_options:
-        raise InputError("score_options goes with a score's name. Build this one with its options.")
     if isinstance(score, Score):
         own = getattr(score, "table", None)
+        if data is None and own is None:
+            raise InputError(f"The score {score.name} has no table, so pass the data.")
         table = as_table(own if data is None else data)
         if isinstance(own, Table) and own is not table and own.digest != table.digest:
             raise InputError(
@@ -70,10 +63,27 @@ def as_score(
         checked = CheckedScore(score, table, score.name)
     else:
         checked = from_function(score, _table(data, missing))
-    inner, table = checked.inner, checked.table
+    inner = checked.inner
     if isinstance(inner, Score) and isinstance(own := getattr(inner, "table", None), Table):
         check_kinds(own, f"The score {inner.name}", inner.kinds, inner.rank_based, SCORES)
     return checked
+
+
+def check_choice(score: AnyScore | None, options: Mapping[str, Any] | None) -> AnyScore:
+    """Return `score`, refusing what is wrong with it or its options whatever the data."""
+    if not isinstance(options, Mapping | None):
+        raise InputError(f"score_options must be a dict; got {options!r}.")
+    if isinstance(score, str):
+        valid = option_defaults(SCORES.find(score).factory)
+        require_known(f"The score {score}", options or {}, valid)
+    elif not (isinstance(score, Score) or callable(score)):
+        raise InputError(
+            f"score must be a name, a Score or a function from a table to one; got {score!r}. "
+            f"Installed: {', '.join(SCORES.names())}."
+        )
+    elif options:
+        raise InputError("score_options goes with a score's name. Build this one with its options.")
+    return score
 
 
 def from_function(function: Callable[[Table], Any], table: Table) -> CheckedScore:

@@ -1,15 +1,13 @@
 """Checks that a test declares and returns what the protocol says."""
 
-import inspect
-
 import numpy as np
 
 from andrey_core.citest.asker import Asker
 from andrey_core.citest.base import CITest
 from andrey_core.citest.queries import Answers, Queries, Status
 from andrey_core.data.arrays import Floats
-from andrey_core.errors import listing
 from andrey_core.testing.conformance.subject import (
+    KINDS,
     LABELS,
     QUERIES,
     TOLERANCE,
@@ -19,33 +17,14 @@ from andrey_core.testing.conformance.subject import (
     require_same,
 )
 
-_DECLARED = {
-    "kinds": ("numeric", "coded", "categorical"),
-    "detects": ("linear", "monotone", "nonlinear", "categorical"),
-}
-
 
 def declarations(subject: Subject) -> None:
     """The class declares known kinds of column and dependence, and names its options."""
-    for attribute, valid in _DECLARED.items():
-        declared = getattr(subject.factory, attribute)
-        if not (isinstance(declared, tuple) and declared and set(declared) <= set(valid)):
-            raise ConformanceError(
-                f"`{attribute}` is {declared!r}. Make it a tuple of some of {listing(valid)}."
-            )
+    subject.require_declared(
+        kinds=KINDS, detects=("linear", "monotone", "nonlinear", "categorical")
+    )
     if not subject.numeric and subject.factory.detects != ("categorical",):
         raise ConformanceError('It takes only categories, so set `detects = ("categorical",)`.')
-    _, *options = inspect.signature(subject.factory.__init__).parameters.values()
-    for option in options[1:]:
-        if option.default is option.empty:
-            raise ConformanceError(
-                f"The constructor's `{option}` has no default. Name each option and give it one, "
-                "so that the test can be listed, and a misspelt option is refused."
-            )
-    if not hasattr(subject.build(subject.sample()), "table"):
-        raise ConformanceError(
-            "It has no `table`. Call `super().__init__(data)` in the constructor."
-        )
 
 
 def p_values(subject: Subject) -> None:

@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from andrey_core.testing.conformance.subject import QUERIES, Subject, ask_each, require_same
+from andrey_core.testing.conformance.subject import (
+    CODES_FIX,
+    QUERIES,
+    Subject,
+    ask_each,
+    require_same,
+)
 
 
 def symmetry(subject: Subject) -> None:
@@ -45,17 +51,14 @@ def column_order(subject: Subject) -> None:
 def units(subject: Subject) -> None:
     """A positive scale, a shift, or new names for the categories change nothing."""
     data = subject.sample()
-    before = subject.answers(data)
-    if subject.numeric:
-        changes = (1e300, 0.0), (1e-300, 0.0), (1.0, 1e5), (37.0, -2.0), (1e-3, 5.0)
-        scaled = {c: data[c] * scale + shift for c, (scale, shift) in zip(data, changes)}
-        fix = "Compute on `self.columns`, which are standardized without overflow."
-        require_same(before, subject.answers(scaled), "when the units were changed", fix)
-        return
-    names = np.array(["z", "x", "y"] if data["a"].dtype.kind == "U" else [40.0, -1.0, 7.0])
-    renamed = {c: names[np.unique(values, return_inverse=True)[1]] for c, values in data.items()}
-    fix = "Codes name categories: compare them for equality, and read no order or size into them."
-    require_same(before, subject.answers(renamed), "when the categories were renamed", fix)
+    changed, change = subject.in_other_units(data)
+    fix = "Compute on `self.columns`, which are standardized without overflow."
+    require_same(
+        subject.answers(data),
+        subject.answers(changed),
+        change,
+        fix if subject.numeric else CODES_FIX,
+    )
 
 
 def seed(subject: Subject) -> None:

@@ -1,9 +1,6 @@
 """Checks that a test survives other processes, threads, hard data and whole searches."""
 
-import pickle
-import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -16,13 +13,15 @@ from andrey_core.search.gfci import gfci
 from andrey_core.search.pc import pc
 from andrey_core.testing.conformance.subject import (
     QUERIES,
+    THREADS,
     ConformanceError,
     Subject,
     ask_each,
+    degenerate_cases,
+    on_threads,
+    pickled,
     require_same,
 )
-
-_THREADS = 4
 
 
 def pickling(subject: Subject) -> None:
@@ -34,46 +33,26 @@ def pickling(subject: Subject) -> None:
         "`functools.cached_property`, which is dropped and rebuilt, and define the class at the "
         "top level of a module."
     )
-    try:
-        copy = pickle.loads(pickle.dumps(test))
-    except Exception as error:
-        raise ConformanceError(f"It cannot be pickled: {error}. {fix}") from error
-    require_same(before, ask_each(copy), "after pickling", fix)
+    require_same(before, ask_each(pickled(test, fix)), "after pickling", fix)
 
 
 def threads(subject: Subject) -> None:
     """Queries on several threads at once get the answers that they get alone."""
     data = subject.sample()
-    before, interval = subject.answers(data), sys.getswitchinterval()
-    # A query is shorter than the usual turn of a thread, which would hide a race.
-    sys.setswitchinterval(1e-6)
-    try:
-        with ThreadPoolExecutor(_THREADS) as pool:
-            for _ in range(3):
-                test = subject.build(data)
-                require_same(
-                    before,
-                    np.array(list(pool.map(test, *zip(*QUERIES)))),
-                    f"when {_THREADS} threads shared the test",
-                    "Keep a query's scratch space in local variables, not on `self` or in the "
-                    "module. For a shared cache, use `andrey_core.ByteCache`.",
-                )
-    finally:
-        sys.setswitchinterval(interval)
+    before = subject.answers(data)
+    for _ in range(3):
+        require_same(
+            before,
+            on_threads(subject.build(data), QUERIES),
+            f"when {THREADS} threads shared the test",
+            "Keep a query's scratch space in local variables, not on `self` or in the module. For "
+            "a shared cache, use `andrey_core.ByteCache`.",
+        )
 
 
 def _hard_cases(subject: Subject) -> Iterator[tuple[str, list[Floats]]]:
     """Each case's columns: x, y and the conditions."""
-    x, y, z, w = np.random.default_rng(3).standard_normal((4, 120))
-    level = np.digitize(z, [-0.5, 0.5])
-    yield "a condition given twice, in two units", [x, y, z, 3 * z + 1]
-    yield "conditions that sum to a constant", [x, y, z, w, 1 - z - w]
-    yield "one-hot conditions for every level", [x, y, *np.eye(3)[level].T]
-    yield "columns with two values", [1.0 * (x > 0), 1.0 * (y > 0), 1.0 * (z > 0)]
-    yield "columns that are constant but for one row", [1.0 * (v == v.max()) for v in (x, y, z)]
-    yield "repeated rows", [np.tile(v[:12], 10) for v in (x, y, z)]
-    yield "an outlier of 1e12", [np.append(v[1:], 1e12) for v in (x, y, z)]
-    yield "y equal to x, given a condition", [x, x, z]
+    yield from degenerate_cases()
     test = subject.build(subject.sample())
     for size in range(3):
         rows = max(2, test.rows_needed(size))
@@ -83,12 +62,8 @@ def _hard_cases(subject: Subject) -> Iterator[tuple[str, list[Floats]]]:
 
 def _attempt(subject: Subject, case: str, columns: list[Floats]) -> float | None:
     """The p-value, or None for a clear refusal."""
-    data = {
-        i: subject.encode(values) if len(np.unique(values)) > 2 else values
-        for i, values in enumerate(columns)
-    }
     try:
-        return subject.build(data)(0, 1, range(2, len(columns)))
+        return subject.build(subject.by_position(columns))(0, 1, range(2, len(columns)))
     except InputError:
         return None
     except Exception as error:

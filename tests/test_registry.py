@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,21 @@ class Outside(CITest):
 def {hook}():
     return [Registration({name!r}, {factory}, "for trials", protocol={protocol})]
 """
+SCORE = """
+from andrey_core import Registration, Score, hookimpl
+
+class Outside(Score):
+    def __init__(self, data, *, cost=2):
+        super().__init__(data)
+        self.cost = cost
+
+    def local(self, child, parents):
+        return -self.cost * len(parents)
+
+@hookimpl
+def andrey_ci_scores():
+    return [Registration("outside", Outside)]
+"""
 
 
 def plugin(name="outside", answer="0.5", protocol=1, hook="andrey_ci_tests", factory="Outside"):
@@ -35,14 +51,14 @@ def plugin(name="outside", answer="0.5", protocol=1, hook="andrey_ci_tests", fac
 def install(tmp_path, monkeypatch):
     """Put a distribution on the import path, as pip would leave it."""
 
-    def install(source, distribution="first"):
+    def install(source, distribution="first", group="andrey_ci"):
         folder, module = tmp_path / distribution, f"{tmp_path.name}_{distribution}"
         info = folder / f"{distribution}-1.2.dist-info"
         info.mkdir(parents=True)
         (info / "METADATA").write_text(
             f"Metadata-Version: 2.1\nName: {distribution}\nVersion: 1.2\n"
         )
-        (info / "entry_points.txt").write_text(f"[andrey_ci]\noutside = {module}\n")
+        (info / "entry_points.txt").write_text(f"[{group}]\noutside = {module}\n")
         (folder / f"{module}.py").write_text(source)
         monkeypatch.syspath_prepend(folder)
         return module
@@ -149,11 +165,61 @@ def test_misspelt_name_or_option_gives_the_choices(install):
         ac.pc(DATA, "outside", test_options={"dpeth": 1})
 
 
+def test_known_score_that_is_absent_gives_the_way_to_install_it(monkeypatch):
+    scan = registry._entry_points
+    monkeypatch.setattr(
+        registry, "_entry_points", lambda g: {} if g == "andrey_ci_scores" else scan(g)
+    )
+    with pytest.raises(ac.InputError, match=r"score .* not installed.*plugins/normal_scores`"):
+        ac.gfci(DATA, "fisherz", score="normal_scores")
+
+
+@pytest.mark.parametrize("group", ["andrey_ci", "andrey_ci_scores"])
+def test_the_core_can_say_where_each_of_our_plugins_is(group):
+    def points(path):
+        return tomllib.loads(path.read_text())["project"]["entry-points"]
+
+    root, offered = Path(__file__).parents[1], {}
+    for path in root.glob("plugins/*/pyproject.toml"):
+        offered |= dict.fromkeys(points(path).get(group, ()), f"andrey_ci_{path.parent.name}")
+    assert points(root / "pyproject.toml")[f"{group}.extras"] == offered
+
+
+def test_outside_score_is_listed_apart_from_the_tests_and_runs(install):
+    module = install(SCORE, group="andrey_ci_scores")
+    assert ac.make_score("linear", DATA).name == "linear"
+    assert module not in sys.modules
+    found = ac.available_scores()["outside"]
+    assert (found.distribution, found.options, found.error) == ("first", {"cost": 2}, None)
+    assert "outside" not in ac.available_tests()
+    assert (
+        ac.make_score("outside", DATA, cost=3).gains(0, [], np.array([1, 2])).tolist() == [-3] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("import absent_library", "failed to load: ModuleNotFoundError"),
+        (plugin(), "no Registration of that name from an `andrey_ci_scores` hook"),
+        (plugin(hook="andrey_ci_scores"), "subclass of andrey_core.Score"),
+        (plugin(hook="andrey_ci_scores", protocol=2), "version 2 of the score protocol"),
+    ],
+    ids=["import", "hook", "factory", "protocol"],
+)
+def test_score_that_cannot_load_says_why_and_spares_the_rest(install, source, message):
+    install(source, group="andrey_ci_scores")
+    with pytest.raises(ac.PluginError, match=f"The score 'outside' of first.*{message}"):
+        ac.make_score("outside", DATA)
+    assert [name for name, one in ac.available_scores().items() if one.error] == ["outside"]
+
+
 def test_importing_and_listing_load_no_compiler_and_no_kernel():
     code = """
 import sys, andrey_core
 assert not [name for name in sys.modules if name.startswith("andrey_ci")]
 assert not any(test.error for test in andrey_core.available_tests().values())
+assert not any(score.error for score in andrey_core.available_scores().values())
 assert not {"numba", "llvmlite", "cupy", "scipy.stats"} & set(sys.modules)
 for name, module in list(sys.modules.items()):
     if name.startswith("andrey_ci"):

@@ -16,6 +16,7 @@ from andrey_core.errors import InputError
 from andrey_core.hookspecs import Registration, hookimpl
 from andrey_core.jit import kernel
 from andrey_core.scores.contract import Score
+from andrey_core.scores.deletion import fewest_rows
 
 
 class _GaussianBIC(Score):
@@ -59,7 +60,7 @@ class _GaussianBIC(Score):
         values = values.compress(~np.isnan(values).any(axis=0), axis=1)
         width, rows = values.shape
         out = np.array([-np.inf])
-        if rows > 2 * width + 2:
+        if rows >= fewest_rows(width):
             corr = correlation_of(summarize(values))
             local = np.arange(len(family), dtype=np.int32)
             starts = np.array([len(family), width], np.int32)

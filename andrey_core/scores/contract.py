@@ -1,13 +1,14 @@
 """What a score supplies."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from andrey_core.data.arrays import Floats, Ints
-from andrey_core.data.kinds import require_complete
 from andrey_core.data.table import Table, as_table
+from andrey_core.errors import InputError
 from andrey_core.registry import given_options, option_defaults
 
 
@@ -45,8 +46,11 @@ class Score:
             self.table: Table = as_table(data)
             if not self.takes_covariance:
                 self.table.require_rows(f"The score {self.name}")
-            if not self.takes_gaps:
-                require_complete(self.table)
+            if not (self.takes_gaps or self.table.complete):
+                raise InputError(
+                    f"The score {self.name} cannot be built on missing values. Give the search its "
+                    'name or its class, with missing="testwise".'
+                )
 
     def local(self, child: int, parents: Sequence[int]) -> float:
         """The score of a family, up to a constant for each child; -inf if the data cannot fit it.
@@ -63,6 +67,11 @@ class Score:
         if (before := self.local(child, parents)) == -np.inf:
             return np.full(len(candidates), -np.inf)
         return np.array([self.local(child, [*parents, x]) for x in candidates.tolist()]) - before
+
+    @cached_property
+    def columns(self) -> Floats:
+        """The table as `[column, row]`, each column standardized."""
+        return self.table.summaries.standardized
 
     def settings(self) -> dict[str, Any]:
         """Every option, defaults included, for results and checkpoints."""

@@ -11,6 +11,11 @@ from andrey_core.registry import option_defaults
 from andrey_core.scores.contract import Score
 
 
+def fewest_rows(width: int) -> int:
+    """What deletion must leave to score `width` columns; fewer rows would fit them by chance."""
+    return 2 * width + 3
+
+
 class TestwiseScore(Score):
     """Each gain comes from a score built on the rows that have all of the gain's columns."""
 
@@ -25,15 +30,19 @@ class TestwiseScore(Score):
 
     def gains(self, child: int, parents: Sequence[int], candidates: Ints) -> Floats:
         out = np.full(len(candidates), -np.inf)
-        for i, candidate in enumerate(candidates.tolist()):
-            columns = [child, candidate, *parents]
+        gappy = self.table.has_gaps[candidates]
+        # Candidates without gaps keep the same rows, so one score serves them all.
+        for group in (np.flatnonzero(~gappy), *np.flatnonzero(gappy)[:, None]):
+            columns = [child, *parents, *candidates[group]]
             rows = np.flatnonzero(~np.isnan(self.table.values[columns]).any(axis=0))
-            if len(rows) <= 2 * len(columns) + 2:  # So few rows would fit anything.
+            if not len(group) or len(rows) < fewest_rows(len(parents) + 2):
                 continue
             kept = self.table.take(columns, rows)
-            if kept.varying[:2] == [0, 1]:
+            varies, first = ~kept.constant, 1 + len(parents)
+            if varies[0] and len(usable := np.flatnonzero(varies[first:])):
+                given = [at for at in range(1, first) if varies[at]]
                 score = self.factory(kept, **self.options)
-                out[i] = score.gains(0, kept.varying[2:], np.array([1]))[0]
+                out[group[usable]] = score.gains(0, given, first + usable)
         return out
 
     def settings(self) -> dict[str, Any]:

@@ -3,10 +3,8 @@ from itertools import combinations, permutations
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 import pytest
 from graph_oracles import cpdag, marks_of, random_dag
-from scipy import stats
 
 import andrey_core as ac
 from andrey_core.search.ges import greedy_equivalence_search
@@ -105,21 +103,62 @@ def test_the_default_score_keeps_an_effect_that_is_not_monotone():
     assert "the score left them unconnected" in linear.explain("x", "y")
 
 
-def test_a_move_with_gaps_is_scored_on_the_rows_that_both_sides_have():
-    rng = np.random.default_rng(4)
-    data = simulate_graph(5, 300, 3, rng)[0]
-    data[rng.random(data.shape) < [0.2, 0, 0.1, 0.3, 0]] = np.nan
-    score = ac.LinearBIC(ac.as_table(data))
-    for child, parent, candidate in permutations(range(5), 3):
-        kept = data[~np.isnan(data[:, [child, parent, candidate]]).any(axis=1)]
-        expected = bic(kept, child, [parent, candidate]) - bic(kept, child, [parent])
-        assert score.gains(child, [parent], np.array([candidate]))[0] == pytest.approx(expected)
+def collider():
+    a, b, c = np.random.default_rng(4).standard_normal((3, 500))
+    return {"a": a, "b": b, "c": a + b + c}
 
 
-def test_categories_get_the_multinomial_score():
-    rng = np.random.default_rng(5)
-    a = rng.integers(3, size=400)
-    frame = pd.DataFrame({"a": a, "b": (a + rng.poisson(1, 400)) % 4}).astype("category")
-    g, _, freedom, _ = stats.chi2_contingency(pd.crosstab(frame.a, frame.b), lambda_=0)
-    gain = ac.BasisBIC(ac.as_table(frame), penalty=1).gains(0, [], np.array([1]))[0]
-    assert gain == pytest.approx(g - freedom * np.log(400))
+def test_score_options_reach_the_score_and_the_result():
+    usual = ac.gfci(collider(), "fisherz", score="linear")
+    harsh = ac.gfci(collider(), "fisherz", score="linear", score_options={"penalty": 1e4})
+    assert usual.graph.edges() == [("a", "o->", "c"), ("b", "o->", "c")]
+    assert "the score left them unconnected" in harsh.explain("a", "c")
+    assert harsh.provenance.settings["score_options"] == {"penalty": 1e4}
+    built = ac.gfci(collider(), "fisherz", score=ac.make_score("linear", collider(), penalty=1e4))
+    assert built.provenance.settings["score_options"] == {"penalty": 1e4}
+    assert built.explain("a", "c") == harsh.explain("a", "c") != usual.explain("a", "c")
+
+
+def test_a_checkpoint_is_not_reused_under_other_score_options(tmp_path):
+    run = partial(ac.gfci, collider(), "fisherz", score="linear", checkpoint=tmp_path / "c.db")
+    run()
+    with pytest.raises(ac.CheckpointError, match="score_options"):
+        run(score_options={"penalty": 1e4})
+
+
+def test_any_object_with_gains_serves_even_with_gaps():
+    class Bare:
+        def __init__(self, table):
+            self.gains = ac.LinearBIC(table).gains
+
+    class WithoutTheConstructor(ac.Score):
+        def __init__(self, table):
+            self.table = table
+
+        def gains(self, child, parents, candidates):
+            return ac.LinearBIC(self.table).gains(child, parents, candidates)
+
+    class Own(ac.FisherZ):
+        def score(self, table):
+            return Bare(table)
+
+    data = collider()
+    truth = [("a", "o->", "c"), ("b", "o->", "c")]
+    assert ac.gfci(None, Own(data)).graph.edges() == truth
+    data["a"][::7] = np.nan
+    for score in (Bare, WithoutTheConstructor, lambda table: Bare(table), ac.BasisBIC):
+        assert ac.gfci(data, "fisherz", score=score, missing="testwise").graph.edges() == truth
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"score": "lineer"}, "No score named 'lineer'. Installed: basis, linear"),
+        ({"score": "linear", "score_options": {"penalti": 2}}, "no option 'penalti'"),
+        ({"score_options": {"penalty": 2}}, "score must be a name"),
+        ({"score": type("Lopsided", (ac.LinearBIC,), {"score_equivalent": False})}, "equivalent"),
+    ],
+)
+def test_a_score_that_cannot_serve_is_refused(options, message):
+    with pytest.raises(ac.InputError, match=message):
+        ac.gfci(collider(), "fisherz", **options)

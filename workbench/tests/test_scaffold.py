@@ -5,7 +5,7 @@ from andrey_ci_workbench.scaffold import new_plugin
 from sandbox import Sandbox
 
 from andrey_core import InputError
-from andrey_core.testing import CHECKS
+from andrey_core.testing import CHECKS, SCORE_CHECKS
 
 SEARCHES = """
 import numpy as np
@@ -32,6 +32,21 @@ def test_new_plugin_installs_passes_its_tests_and_runs_in_every_search(tmp_path)
     assert sandbox.run(example, tmp_path, "python").strip() == str(directed)
     assert list(tmp_path.glob("environment/lib/*/site-packages/andrey_ci_my_idea/py.typed"))
     sandbox.run("python -m ruff check .; python -m ruff format --check .", folder)
+
+
+def test_new_score_installs_passes_its_tests_and_runs_by_name(tmp_path):
+    sandbox, folder = Sandbox(tmp_path / "environment"), new_plugin("my_bic", tmp_path, score=True)
+    sandbox.run(f"pip install {folder}", tmp_path)
+    assert f"{len(SCORE_CHECKS) + 1} passed" in sandbox.run(f"pytest -q {folder}", tmp_path)
+    example = re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(), re.S)[1]
+    directed = [("a", "-->", "c"), ("b", "-->", "c")]
+    assert sandbox.run(example, tmp_path, "python").strip() == str(directed)
+    sandbox.run("python -m ruff check .; python -m ruff format --check .", folder)
+
+
+def test_a_score_cannot_take_an_installed_scores_name(tmp_path):
+    with pytest.raises(InputError, match="'linear' is taken by andrey-ci"):
+        new_plugin("linear", tmp_path, score=True)
 
 
 @pytest.mark.parametrize("name", ["", "My", "my-test", "9lives", "a__b", "a_", "../up", "a\n", "é"])

@@ -112,7 +112,7 @@ def column_order(subject: ScoreSubject) -> None:
 
 def units(subject: ScoreSubject) -> None:
     """A positive scale, a shift, or new names for the categories change no gain."""
-    fix = "Compute on `self.table.correlation` or `self.table.summaries.standardized`."
+    fix = "Compute on `self.columns`, which are standardized without overflow."
     changed, change = subject.in_other_units(subject.sample())
     _require_unchanged(subject, changed, change, fix if subject.numeric else CODES_FIX)
 

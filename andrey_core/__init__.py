@@ -35,6 +35,7 @@ from andrey_core.scores.contract import Score
 from andrey_core.scores.making import make_score
 from andrey_core.search.cdnod import cdnod
 from andrey_core.search.fci import fci
+from andrey_core.search.ges import ges
 from andrey_core.search.gfci import gfci
 from andrey_core.search.pc import pc
 from andrey_core.search.subsampling import stability
@@ -77,6 +78,7 @@ __all__ = [
     "available_tests",
     "cdnod",
     "fci",
+    "ges",
     "gfci",
     "hookimpl",
     "kernel",

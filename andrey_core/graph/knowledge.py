@@ -175,6 +175,12 @@ class Constraints(NamedTuple):
         nothing = np.zeros((n_columns, n_columns), bool)
         return cls(np.full(n_columns, -1, np.int32), nothing, nothing, nothing, False)
 
+    def among(self, columns: Ints) -> "Constraints":
+        """The same knowledge of these columns alone, in this order."""
+        at = np.ix_(columns, columns)
+        pairs = self.required[at], self.forbidden[at], self.apart[at]
+        return Constraints(self.tiers[columns], *pairs, self.any)
+
     def without_hidden_causes(self) -> "Constraints":
         """Where every edge has a direction, a pair with both forbidden has no edge."""
         return self._replace(apart=self.apart | (self.forbidden & self.forbidden.T))

@@ -1,235 +1,126 @@
-"""Greedy equivalence search (Chickering 2002).
+"""The GES search."""
 
-Nodes are numbered in canonical order, so that equal gains are settled the same way for any
-order of the columns. Sets of nodes are the bits of Python integers.
-"""
-
-import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Mapping
+from contextlib import closing
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
-from andrey_core.data.arrays import Bools, Floats, Ints
-from andrey_core.data.table import Label
-from andrey_core.errors import BudgetError
-from andrey_core.graph.equivalence import dag_to_cpdag, pdag_to_dag
+from andrey_core.data.arrays import Bools
+from andrey_core.data.canonical import tie_ranks
+from andrey_core.data.findings.screening import Finding, copied_columns, screen_table
+from andrey_core.data.table import Table
+from andrey_core.errors import InputError
 from andrey_core.graph.knowledge import Constraints
-from andrey_core.scores.contract import Score
+from andrey_core.registry import SCORES, option_defaults
+from andrey_core.result.evidence import Evidence, Outcome, index_of
+from andrey_core.result.provenance import versions_with
+from andrey_core.result.result import Result
+from andrey_core.scores.making import AnyScore, as_score
+from andrey_core.search.greedy.obeying import marks_of
+from andrey_core.search.greedy.phases import best_dag
+from andrey_core.search.greedy.scoring import Ask, Family, Scoring
+from andrey_core.search.study.options import Options, RunOptions
+from andrey_core.search.study.run import Method, open_run
+from andrey_core.seeding import resolve_seed
 
-_MOST_CLIQUES = 1 << 14
-_Move = tuple[float, int, int, int, int, int]
-"""Minus the gain; y; x; the clique of y's neighbours that become its parents; y's version; and the
-place of the next best x for that clique, or 0 if it has been offered."""
-_Insertions = tuple[list[float], list[int]]
-"""Minus the gain of each x that has one, the best first, and those x."""
+_LEAST_ROWS = 7
+"""For one pair, and two more for each condition: a family that fits fewer rows would fit any."""
 
 
-def greedy_equivalence_search(
-    score: Score,
-    order: Ints,
-    known: Constraints,
-    labels: tuple[Label, ...],
-    max_parents: int | None,
-    report: Callable[[int], None],
-) -> Bools:
-    """The CPDAG, as a matrix, over the columns in `order`; others stay isolated.
+class GesOptions(RunOptions, total=False):
+    """The keyword arguments of `ges`."""
 
-    No move conditions on more than `max_parents` columns. `report` gets the count of edges.
+    score_options: Mapping[str, Any] | None
+
+
+def ges(data: Any, score: AnyScore | None = None, **options: Unpack[GesOptions]) -> Result:
+    """Find the CPDAG with the best score, assuming no hidden causes (Chickering 2002).
+
+    `score` is a score's name, a built score, or a function from a `Table` to one. `data` is as
+    for `pc`, and `GesOptions` lists the options.
     """
-    search = _Search(score, order, known, labels, max_parents, report)
-    search.insert_edges()
-    search.delete_edges()
-    cpdag = np.zeros_like(known.required)
-    cpdag[np.ix_(order, order)] = search.graph
-    return cpdag
+    score_options = options.pop("score_options", None)
+    checked = Options.of("ges", options, GesOptions)
+    build = partial(_method, data, score, score_options, checked)
+    with open_run("ges", build, checked, hidden_causes=False) as run:
+        table, known, progress = run.method.table, run.constraints, run.execution.progress
+        ranks, fixed = tie_ranks(table), table.constant & (table.n_rows > 0)
+        idle, constant = fixed[:, None] | fixed, np.flatnonzero(fixed).tolist()
+        progress.start("Greedy search", 2 * table.n_columns)
+        with closing(Scoring(run.method.value, constant, run.execution)) as ask:
+            dag = best_dag(
+                ask,
+                np.argsort(ranks),
+                known,
+                idle,
+                table.labels,
+                _most_conditions(table, checked.max_depth),
+                lambda edges: progress.update(edges, f"{edges:,} edges"),
+            )
+            evidence = _evidence(ask, dag, known, idle)
+        marks = marks_of(dag, known, ranks, constant)
+        graph, conflicts = marks.graph(table.labels), marks.conflicts(table.labels)
+        return Result(graph, run.provenance(), evidence, marks.reasons, conflicts, run.findings)
 
 
-def _members(bits: int) -> Iterator[int]:
-    while bits:
-        low = bits & -bits
-        yield low.bit_length() - 1
-        bits ^= low
+def _method(data: Any, given: AnyScore | None, score_options: Any, options: Options) -> Method:
+    seed = resolve_seed(options.seed)
+    draws = isinstance(given, str) and "seed" in option_defaults(SCORES.find(given).factory)
+    if draws and isinstance(score_options, Mapping | None):
+        score_options = {"seed": seed, **(score_options or {})}
+    score = as_score(given, data, options.missing, score_options)
+    if not score.score_equivalent:
+        raise InputError(
+            f"ges needs a score that is equal for DAGs with the same independences, and "
+            f"{score.name} is not."
+        )
+    settings = {
+        "score": score.name,
+        "score_options": score.settings(),
+        "seed": seed,
+        "missing": "error" if score.table.complete else "testwise",
+    }
+    versions = versions_with(SCORES.distributions_of(score.name))
+    screen = partial(_screen, score.table, getattr(score, "inner", score))
+    return Method(score, score.table, settings, versions, screen)
 
 
-class _Search:
-    def __init__(
-        self,
-        score: Score,
-        order: Ints,
-        known: Constraints,
-        labels: tuple[Label, ...],
-        max_parents: int | None,
-        report: Callable[[int], None],
-    ) -> None:
-        n, within = len(order), np.ix_(order, order)
-        self._score, self._order, self._labels, self._report = score, order, labels, report
-        self._columns = order.tolist()
-        self._max_parents = n if max_parents is None else max_parents
-        self._required = known.required[within]
-        # An edge may stand for a hidden cause here, so only its absence can be imposed.
-        self._allowed = ~(known.apart[within] | np.eye(n, dtype=bool))
-        self._improving: dict[tuple[int, int], _Insertions] = {}
-        self._version = [0] * n
-        self._parents, self._undirected = [0] * n, [0] * n
-        self._out, self._adjacent = [0] * n, [0] * n
-        self._edges = int(self._required.sum())
-        self.graph = np.zeros((n, n), bool)
-        self._become(self._required.copy())
+def _screen(table: Table, score: Any) -> tuple[Finding, ...]:
+    """Refuse a table on which no search can work, and return what may mislead this score."""
+    if not table.n_rows:  # An oracle's.
+        return ()
+    if table.n_rows < _LEAST_ROWS:
+        raise InputError(f"ges needs at least {_LEAST_ROWS} rows; the table has {table.n_rows}.")
+    if found := copied_columns(table, ranked=getattr(score, "rank_based", False)):
+        raise InputError(" ".join(finding.message for finding in found[:5]))
+    linear = getattr(score, "takes_covariance", False)
+    return screen_table(table, None, linear=linear, monotone=linear)
 
-    def insert_edges(self) -> None:
-        """The forward phase: make the best valid insertion until none gains."""
-        moves: list[_Move] = []
-        blocked: list[tuple[_Move, int]] = []
-        stale = (1 << len(self.graph)) - 1
-        while True:
-            for y in _members(stale):
-                self._version[y] += 1
-                for clique in self._cliques(y):
-                    self._offer(moves, y, clique, 0)
-            while moves:
-                loss, y, x, clique, version, following = heapq.heappop(moves)
-                if version != self._version[y]:
-                    continue
-                if following:
-                    self._offer(moves, y, clique, following)
-                if self._adjacent[y] >> x & 1:
-                    continue
-                if self._undirected[y] & self._adjacent[x] & ~clique:
-                    continue
-                if not (path := self._path(y, clique, x)):
-                    break
-                blocked.append(((loss, y, x, clique, version, 0), path))
-            else:
-                return
-            graph = self.graph.copy()
-            graph[x, y] = True
-            for node in _members(clique & ~self._adjacent[x]):
-                graph[y, node] = False
-            self._edges += 1
-            stale, changed = self._become(graph)
-            stale |= self._undirected[x] & self._undirected[y]
-            # A move that a path blocked gets another look when one of its edges may have changed.
-            waiting, blocked = blocked, []
-            for move, path in waiting:
-                if (path & changed).bit_count() > 1:
-                    heapq.heappush(moves, move)
-                elif not stale >> move[1] & 1:
-                    blocked.append((move, path))
 
-    def _offer(self, moves: list[_Move], y: int, clique: int, place: int) -> None:
-        """Queue one insertion into y. Worse ones wait for their turn, which seldom comes."""
-        losses, causes = self._insertions(y, self._parents[y] | clique)
-        adjacent = self._adjacent[y]
-        while place < len(causes):
-            x, place = causes[place], place + 1
-            if not adjacent >> x & 1:
-                heapq.heappush(moves, (losses[place - 1], y, x, clique, self._version[y], place))
-                return
+def _most_conditions(table: Table, max_depth: int | None) -> int:
+    most = (table.n_rows - _LEAST_ROWS) // 2 if table.n_rows else table.n_columns
+    return most if max_depth is None else min(most, max_depth)
 
-    def delete_edges(self) -> None:
-        """The backward phase: make the best valid deletion until none gains."""
-        losses: dict[tuple[int, int, int], float] = {}
-        best: dict[int, tuple[float, int, int, int]] = {}
-        stale = (1 << len(self.graph)) - 1
-        while True:
-            for y in _members(stale):
-                best[y] = (0.0, y, y, 0)
-                for x, clique in self._deletions(y):
-                    given = (self._parents[y] | clique) & ~(1 << x)
-                    if given.bit_count() <= self._max_parents:
-                        if (key := (y, x, given)) not in losses:
-                            losses[key] = self._gains(y, given, self._order[x : x + 1])[0]
-                        if -np.inf < losses[key] < 0:
-                            best[y] = min(best[y], (losses[key], y, x, clique))
-            loss, y, x, clique = min(best.values(), default=(0.0, 0, 0, 0))
-            if loss >= 0:
-                return
-            graph = self.graph.copy()
-            graph[x, y] = graph[y, x] = False
-            for node in _members(self._undirected[y] & self._adjacent[x] & ~clique):
-                graph[node, y] = False
-                graph[node, x] &= not graph[x, node]
-            self._edges -= 1
-            stale = self._become(graph)[0] | self._adjacent[x] | self._adjacent[y] | 1 << x
 
-    def _deletions(self, y: int) -> Iterator[tuple[int, int]]:
-        cliques = self._cliques(y)
-        for x in _members(self._parents[y] | self._undirected[y]):
-            if not (self._required[x, y] or self._required[y, x]):
-                yield from ((x, clique) for clique in cliques if not clique & ~self._adjacent[x])
-
-    def _gains(self, y: int, given: int, candidates: Ints) -> Floats:
-        parents = [self._columns[node] for node in _members(given)]
-        # Rounded, so that the gains of equivalent moves are equal.
-        return np.rint(self._score.gains(self._columns[y], parents, candidates) * 1e5)
-
-    def _insertions(self, y: int, given: int) -> _Insertions:
-        if given.bit_count() > self._max_parents:
-            return [], []
-        if (found := self._improving.get((y, given))) is None:
-            allowed = self._allowed[y].copy()
-            for node in _members(given):
-                allowed[node] = False
-            candidates = allowed.nonzero()[0]
-            losses = -self._gains(y, given, self._order[candidates])
-            good = (losses < 0).nonzero()[0]
-            good = good[losses[good].argsort(kind="stable")]
-            found = self._improving[y, given] = losses[good].tolist(), candidates[good].tolist()
-        return found
-
-    def _cliques(self, y: int) -> list[int]:
-        cliques = [0]
-        for node in _members(self._undirected[y]):
-            cliques += [
-                clique | 1 << node
-                for clique in cliques
-                if not clique & ~self._adjacent[node] and clique.bit_count() < self._max_parents
-            ]
-            if len(cliques) > _MOST_CLIQUES:
-                raise BudgetError(
-                    f"{self._labels[self._columns[y]]!r} is a hub: its neighbours give more than "
-                    f"{_MOST_CLIQUES:,} sets of parents to score. Set max_depth; 3 is usual."
-                )
-        return cliques
-
-    def _path(self, source: int, closed: int, target: int) -> int:
-        """The nodes of a semi-directed path from `source` to `target` outside `closed`, or 0."""
-        out, layers = self._out, [1 << source]
-        closed |= 1 << source
-        while frontier := layers[-1]:
-            step = 0
-            while frontier:
-                node = frontier.bit_length() - 1
-                frontier ^= 1 << node
-                step |= out[node]
-            if step >> target & 1:
-                path = 1 << target
-                for layer in reversed(layers):
-                    inward = self._parents[target] | self._undirected[target]
-                    target = (layer & inward).bit_length() - 1
-                    path |= 1 << target
-                return path
-            layers.append(step & ~closed)
-            closed |= step
-        return 0
-
-    def _become(self, graph: Bools) -> tuple[int, int]:
-        """Move to the class of `graph`. Returns the nodes whose moves, and whose edges, changed."""
-        n = len(graph)
-        order = np.empty(n, np.intp)
-        pdag_to_dag(graph, order)
-        dag_to_cpdag(graph, order)
-        stale = changed = 0
-        for cell in (graph != self.graph).ravel().nonzero()[0].tolist():
-            self._out[cell // n] ^= 1 << cell % n
-            for a, b in (divmod(cell, n), divmod(cell, n)[::-1]):
-                bit, before = 1 << b, (self._parents[a], self._undirected[a])
-                inward, outward = bit * bool(graph[b, a]), bit * bool(graph[a, b])
-                self._parents[a] = self._parents[a] & ~bit | inward & ~outward
-                self._undirected[a] = self._undirected[a] & ~bit | inward & outward
-                self._adjacent[a] = self._adjacent[a] & ~bit | inward | outward
-                stale |= (before != (self._parents[a], self._undirected[a])) << a
-                changed |= 1 << a
-        self.graph = graph
-        self._report(self._edges)
-        return stale, changed
+def _evidence(ask: Ask, dag: Bools, known: Constraints, idle: Bools) -> Evidence:
+    """Why each pair has its edge or none, and what each edge adds to its child's other parents."""
+    reasons = (
+        (known.required | known.required.T, Outcome.REQUIRED),
+        (dag | dag.T, Outcome.DEPENDENT),
+        (known.apart, Outcome.EXCLUDED),
+        (idle, Outcome.CONSTANT),
+    )
+    pairs = np.tri(len(dag), k=-1, dtype=bool)
+    holds, outcomes = [where[pairs] for where, _ in reasons], [why for _, why in reasons]
+    outcome = np.select(holds, outcomes, Outcome.SCORED_OUT).astype(np.uint8)
+    edges = np.argwhere(dag & ~idle).tolist()
+    found = ask(
+        [
+            Family(y, [z for z in np.flatnonzero(dag[:, y]).tolist() if z != x], np.array([x]))
+            for x, y in edges
+        ]
+    )
+    gains = {index_of(*edge): float(g) for edge, (g,) in zip(edges, found) if np.isfinite(g)}
+    return Evidence.of_score(outcome, gains)

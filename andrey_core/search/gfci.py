@@ -15,7 +15,7 @@ from andrey_core.result.result import Result
 from andrey_core.scores.contract import Score
 from andrey_core.scores.making import AnyScore, as_score, check_choice, from_function, name_of
 from andrey_core.search.fci import orient_pag
-from andrey_core.search.ges import greedy_equivalence_search
+from andrey_core.search.greedy.phases import greedy_equivalence_search
 from andrey_core.search.orientation.colliders import judge_triples
 from andrey_core.search.possible_dsep.removal import remove_by_possible_dsep
 from andrey_core.search.skeleton.consistency import make_consistent

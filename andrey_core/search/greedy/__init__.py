@@ -1,0 +1,1 @@
+"""The phases of greedy equivalence search."""

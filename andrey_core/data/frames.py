@@ -101,7 +101,7 @@ def _from_frame(data: Any) -> Columns:
     if not isinstance(frame, nw.DataFrame):
         raise InputError(
             f"The data must be a 2-D array or a data frame; got {type(data).__name__}. "
-            "To read a file, use andrey_ci_workbench.read_table."
+            "Read a file into a data frame first."
         )
     labels = checked_labels(frame.columns)
     if labels and all(dtype.is_numeric() for dtype in frame.schema.values()):

@@ -12,7 +12,7 @@ from andrey_core.errors import InputError, listing
 from andrey_core.graph.mixed import ARROW, CIRCLE, MARKS, TAIL, MixedGraph
 
 MARK_NAMES = {TAIL: "tail", ARROW: "arrow", CIRCLE: "circle"}
-DOT_ENDS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
+_DOT_ENDS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 CSV_COLUMNS = ("source", "target", "source_mark", "target_mark")
 _FORMULA_START = re.compile(
     r"""(?: (?:^|(?<=[,;|\t\r\n])) (?=['"\s]*[=+\-@])  # After a usual separator: any sign.
@@ -38,12 +38,17 @@ def to_dot(graph: MixedGraph) -> str:
     ids = {node: _quoted(name) for node, name in names.items()}
     lines = [f"{ids[node]} [label={dot_label(name)}];" for node, name in names.items()]
     for a, text, b in graph.edges():
-        tail, head = (DOT_ENDS[mark] for mark in MARKS[text])
-        lines.append(f"{ids[a]} -> {ids[b]} [dir=both, arrowtail={tail}, arrowhead={head}];")
+        lines.append(f"{ids[a]} -> {ids[b]} [dir=both, {dot_arrows(text)}];")
         if text != "-->":
             # To a reader that ignores arrow styles, one arc alone would be a direction.
             lines.append(f"{ids[b]} -> {ids[a]} [style=invis, constraint=false];")
     return _block("digraph", lines)
+
+
+def dot_arrows(text: str) -> str:
+    """The DOT attributes that draw the marks of an edge such as "o->"."""
+    tail, head = (_DOT_ENDS[mark] for mark in MARKS[text])
+    return f"arrowtail={tail}, arrowhead={head}"
 
 
 def dot_label(text: str) -> str:

@@ -1,8 +1,9 @@
 """A search, repeated over subsamples of the rows and over seeds."""
 
+import inspect
 import warnings
 from collections import Counter
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import closing
 from functools import partial
@@ -21,6 +22,9 @@ from andrey_core.execution.progress import Progress
 from andrey_core.graph.mixed import Edge
 from andrey_core.result.result import Result
 from andrey_core.result.stability import Stability
+from andrey_core.scores.contract import Score
+from andrey_core.scores.deletion import TestwiseScore
+from andrey_core.scores.making import AnyScore
 from andrey_core.seeding import random_stream, resolve_seed
 from andrey_core.threads import submit, thread_limit, usable_threads
 
@@ -31,7 +35,7 @@ _Runs = Generator[_Outcome, None, None]
 def stability(
     search: Callable[..., Result],
     data: Any,
-    indep_test: str | CITest | None = None,
+    indep_test: CITest | AnyScore | None = None,
     *,
     n_subsamples: int = 100,
     fraction: float = 0.5,
@@ -45,7 +49,8 @@ def stability(
 
     Each run has its own seed and `fraction` of the rows, drawn without replacement, because
     repeated rows make tests reject too often; with `fraction=1` only the seed varies. Runs are
-    spread over threads or a Dask `client`. Other options go to `search`.
+    spread over threads or a Dask `client`. Other options go to `search`. For a search with no
+    test, the third argument is its score.
     """
     if not callable(search):
         raise InputError(f"The first argument must be a search such as ac.pc; got {search!r}.")
@@ -56,15 +61,27 @@ def stability(
         raise InputError(f"fraction must be above 0 and at most 1; got {fraction!r}.")
     if options.get("checkpoint") is not None:
         raise InputError("stability takes no checkpoint: a checkpoint belongs to one search.")
+    takes = inspect.signature(search).parameters
+    if indep_test is not None and "score" in takes and "indep_test" not in takes:
+        if "score" in options:
+            raise InputError("stability got a score twice: as its third argument and as score=.")
+        options["score"], indep_test = indep_test, None
     if callable(indep_test) and not getattr(indep_test, "reads_table", False):
         raise InputError(
             "stability needs a test's name or a built test. A function holds its own data, so "
             "every subsample would give the same graph."
         )
+    if isinstance(score := options.get("score"), Score):
+        options["score"] = _builder(score)
+        data = score.table if data is None else data
+        options |= {} if score.table.complete else {"missing": "testwise"}
     table = indep_test.table if data is None and isinstance(indep_test, CITest) else as_table(data)
-    test_options = dict(options.pop("test_options", None) or {})
-    own_seed = test_options.pop("seed", None)
-    seed = resolve_seed(own_seed if seed is None else seed)
+    for name in ("test_options", "score_options"):
+        # Each run has its own seed, so one among these options seeds the whole.
+        if isinstance(own := options.get(name), Mapping) and "seed" in own:
+            options[name] = {key: value for key, value in own.items() if key != "seed"}
+            seed = own["seed"] if seed is None else seed
+    seed = resolve_seed(seed)
     job = _Job(
         search,
         table.take(rows=canonical_rows(table, seed)),
@@ -72,7 +89,7 @@ def stability(
         isinstance(indep_test, TestwiseDeletion),
         min(table.n_rows, max(2, round(float(fraction) * table.n_rows))),
         seed,
-        {**options, "test_options": test_options, "n_jobs": 1, "progress": False},
+        {**options, "n_jobs": 1, "progress": False},
     )
     jobs = usable_threads() if n_jobs is None or n_jobs == -1 else n_jobs
     with thread_limit(jobs), warnings.catch_warnings():
@@ -95,12 +112,21 @@ def stability(
     return Stability(table.labels, dict(counts), len(graphs), job.n_rows, seed, len(refusals))
 
 
+def _builder(score: Score) -> Callable[[Table], Score]:
+    """What builds a score like this one on a subsample."""
+    if not hasattr(score, "table"):
+        raise InputError(f"The score {score.name} reads no table, so no subsample would change it.")
+    factory = score.factory if isinstance(score, TestwiseScore) else type(score)
+    return partial(factory, **score.options)
+
+
 @attrs.frozen
 class _Job:
     search: Callable[..., Result]
     table: Table
     """With its rows in canonical order, so that their given order cannot matter."""
-    test: str | Recipe | None
+    test: Any
+    """A name, a `Recipe`, or None."""
     testwise: bool
     n_rows: int
     seed: int
@@ -112,10 +138,11 @@ def _run(job: _Job, number: int) -> _Outcome:
     table = job.table.take(rows=rng.permutation(job.table.n_rows)[: job.n_rows])
     seed = int(rng.integers(2**31))
     try:
-        test: Any = job.test
+        test = job.test
         if isinstance(test, Recipe):
             test = attrs.evolve(test, seed=seed).on(table, testwise=job.testwise)
-        return job.search(table, test, seed=seed, **job.options).graph.edges()
+        given = (table,) if test is None else (table, test)
+        return job.search(*given, seed=seed, **job.options).graph.edges()
     except InputError as error:
         return error.with_traceback(None)
 

@@ -160,7 +160,7 @@ def test_a_word_among_numbers_is_located(frame):
         (np.zeros((2, 20_001)), "20,001 columns"),
         (np.zeros((4, 2), complex), "complex"),
         ([[1, 2], [3]], "differ in length"),
-        ("data.csv", "read_table"),
+        ("data.csv", "Read a file"),
     ],
 )
 def test_what_is_not_a_table_is_refused(data, message):

@@ -7,7 +7,7 @@ import pytest
 from graph_oracles import cpdag, marks_of, random_dag
 
 import andrey_core as ac
-from andrey_core.search.ges import greedy_equivalence_search
+from andrey_core.search.greedy.phases import greedy_equivalence_search
 from andrey_core.testing import Oracle
 from andrey_core.testing.simulate import simulate_graph
 

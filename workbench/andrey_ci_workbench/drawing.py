@@ -6,9 +6,7 @@ import attrs
 
 from andrey_ci_workbench.reading.files import PathLike
 from andrey_core import Graph, InputError, Result, Stability
-from andrey_core.data.table import label_key
-from andrey_core.graph.formats import DOT_ENDS, dot_label
-from andrey_core.graph.mixed import MARKS
+from andrey_core.graph.formats import dot_arrows, dot_label
 from andrey_core.result.atomic import write_atomically
 
 _FONT = "Helvetica,Arial,sans-serif"
@@ -83,15 +81,14 @@ def picture_of(result: Result | Graph, stability: Stability | None, *, linked: b
         'edge [dir=both, color="#26384a", penwidth=1.3, arrowsize=0.9, len=1.9];',
     ]
     # Sorted, so that the order of the columns does not change the picture.
-    ids = {node: f"n{i}" for i, node in enumerate(sorted(graph.nodes, key=label_key))}
+    ids = {node: f"n{i}" for i, node in enumerate(sorted(graph.nodes, key=repr))}
     for node, name in ids.items():
         text = dot_label(str(node))
         context = "context" in settings and settings["context"] == node
         fill = ', fillcolor="#fbeccb"' if context else ""
         lines.append(f"{name} [label={text}{fill}];")
     for i, (a, mark, b) in enumerate(edges):
-        tail, head = (DOT_ENDS[end] for end in MARKS[mark])
-        style = f"arrowtail={tail}, arrowhead={head}"
+        style = dot_arrows(mark)
         if (a, mark, b) in untested:
             # Faint and slack, so that it neither looks like evidence nor bends the layout.
             style += ', style=dotted, color="#8c9bab", penwidth=1.1, constraint=false, len=7'

@@ -35,7 +35,7 @@ def screen_table(
         judged = sorted(set(judged).difference(numbering))
         text = (
             "row numbers or IDs, it seems. Such a column measures nothing, and conditioning on "
-            "it can remove real edges. Drop it (--drop) or, if it is time, make it the context "
+            "it can remove real edges. Drop it or, if it is time, make it the context "
             "of cdnod."
         )
         found += _finding("identifier", table.names(numbering), text)
@@ -144,7 +144,7 @@ def heavy_tailed_columns(table: Table, judged: list[int]) -> list[Finding]:
         return []
     text = (
         "strongly skewed, or with outliers, which makes a linear Gaussian test keep false edges. "
-        "Use a test on ranks, such as normal_scores, or transform these columns."
+        "Use a test or score on ranks, or transform these columns."
     )
     return _finding("skew", table.names(heavy), text)
 

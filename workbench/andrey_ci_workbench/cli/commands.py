@@ -1,21 +1,31 @@
 """The commands other than the searches. Each imports only what it needs."""
 
 from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import andrey_core as ac
 from andrey_ci_workbench.cli.console import note
 
 
 def tests(args: Namespace) -> None:
-    for test in ac.available_tests().values():
-        print(f"{test.name} ({f'{test.distribution} {test.version}'.strip()})")
-        if test.error:
-            print(f"  unusable: {test.error}")
+    _print_installed(ac.available_tests())
+
+
+def scores(args: Namespace) -> None:
+    _print_installed(ac.available_scores())
+
+
+def _print_installed(installed: Mapping[str, Any]) -> None:
+    for one in installed.values():
+        print(f"{one.name} ({f'{one.distribution} {one.version}'.strip()})")
+        if one.error:
+            print(f"  unusable: {one.error}")
             continue
-        print(f"  for: {test.summary}")
-        print(f"  columns: {', '.join(test.kinds)}")
-        if options := [f"{name}={value}" for name, value in test.options.items() if name != "seed"]:
+        print(f"  for: {one.summary}")
+        print(f"  columns: {', '.join(one.kinds)}")
+        if options := [f"{name}={value}" for name, value in one.options.items() if name != "seed"]:
             print(f"  options: {', '.join(options)}")
 
 
@@ -30,17 +40,12 @@ def query(args: Namespace) -> None:
     from andrey_ci_workbench.cli import inputs
     from andrey_ci_workbench.reading.choices import known
 
-    if args.test is None:
-        usable = [f"{t.name} ({t.summary})" for t in ac.available_tests().values() if not t.error]
-        raise ac.InputError(
-            "--test is required, because no test is safe on all data. "
-            f"Installed: {'; '.join(usable)}."
-        )
+    name = inputs.method(args)
     # Gaps or text in columns that the query does not read must not refuse it.
     table, names = inputs.table_of(args, [args.x, args.y, *(args.given or ())])
     given = known(args.given or (), names)
-    options = inputs.given(args, "missing", "seed") | inputs.test_options(args)
-    test = ac.make_test(args.test, table, **options)
+    options = inputs.given(args, "missing", "seed") | inputs.options_of(args.option)
+    test = ac.make_test(name, table, **options)
     print(f"{(test.statistic if args.statistic else test)(args.x, args.y, given):.6g}")
 
 
@@ -78,6 +83,6 @@ def export(args: Namespace) -> None:
 def new_plugin(args: Namespace) -> None:
     from andrey_ci_workbench.scaffold import new_plugin as scaffold
 
-    folder = scaffold(args.name, Path(args.dir))
+    folder = scaffold(args.name, Path(args.dir), score=args.score)
     print(folder)
     note(f"Install it with `pip install -e {folder.resolve()}`.")

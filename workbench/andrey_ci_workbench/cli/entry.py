@@ -8,10 +8,8 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from andrey_ci_workbench.cli.console import note
+from andrey_ci_workbench.cli.console import note, with_flags
 from andrey_ci_workbench.cli.parser import build_parser
-
-_NO_TEST = "indep_test must be a test's name, a built test or a function"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -48,15 +46,14 @@ def _run(arguments: Sequence[str] | None) -> int:
     def show(message: Warning | str, *_: object, **__: object) -> None:
         if str(message) not in shown:
             shown.add(str(message))
-            note(f"warning: {message}")
+            note(f"warning: {with_flags(str(message), vars(args))}")
 
     with warnings.catch_warnings():
         warnings.showwarning = show
         try:
             getattr(import_module(f"andrey_ci_workbench.cli.{module}"), function)(args)
         except AndreyError as error:
-            # The library's name for the argument means nothing on the command line.
-            note(f"error: {str(error).replace(_NO_TEST, '--test must name a test')}")
+            note(f"error: {with_flags(str(error), vars(args))}")
             return 1
         except MemoryError:
             note("error: There is not enough memory. Use fewer --rows or --columns.")

@@ -1,4 +1,4 @@
-"""From arguments to a table and a test's options."""
+"""From arguments to a table and the options of a test or score."""
 
 import json
 from argparse import Namespace
@@ -9,7 +9,7 @@ import numpy as np
 from andrey_ci_workbench.reading.choices import known
 from andrey_ci_workbench.reading.covariances import open_matrix
 from andrey_ci_workbench.reading.tables import open_table, refuse_empty
-from andrey_core import InputError, Table, as_table
+from andrey_core import InputError, Table, as_table, available_scores, available_tests
 from andrey_core.data.matrices import holds_covariances
 
 _OPENING = ("encoding", "delimiter", "sheet")
@@ -82,12 +82,25 @@ def _needs_flag(file: str, n_rows: int | None) -> InputError:
     )
 
 
-def test_options(args: Namespace) -> dict[str, Any]:
+def method(args: Namespace) -> str:
+    """The name of the test or, for a command that takes none, of the score."""
+    noun = "test" if "test" in args else "score"
+    if (name := getattr(args, noun)) is None:
+        installed = available_tests() if noun == "test" else available_scores()
+        usable = [f"{one.name} ({one.summary})" for one in installed.values() if not one.error]
+        raise InputError(
+            f"--{noun} must name a {noun}, because no {noun} is safe on all data. "
+            f"Installed: {'; '.join(usable)}."
+        )
+    return name
+
+
+def options_of(items: list[str] | None, flag: str = "--option") -> dict[str, Any]:
     options = {}
-    for item in args.option or ():
+    for item in items or ():
         name, equals, text = (part.strip() for part in item.partition("="))
         if not (name and equals):
-            raise InputError(f"--option takes NAME=VALUE, such as k_cmi=0.2; got {item!r}.")
+            raise InputError(f"{flag} takes NAME=VALUE, such as k_cmi=0.2; got {item!r}.")
         options[name.replace("-", "_")] = _value(text)
     return options
 

@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 SEARCHES = {
     "pc": "find a graph, assuming no hidden causes",
+    "ges": "as pc, by a score and with no test",
     "fci": "find a graph that allows hidden causes",
     "gfci": "as fci, starting from a greedy search",
     "cdnod": "find a graph of data that changes with site or time",
@@ -44,7 +45,7 @@ def build_parser() -> argparse.ArgumentParser:
     for name, summary in SEARCHES.items():
         search = command(name, summary, "searching", "search")
         _add_file(search)
-        _add_test(search)
+        _add_method(search, "score" if name == "ges" else "test")
         _add_search(search, name)
         _add_outputs(search)
 
@@ -59,7 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
     query.add_argument("y", metavar="Y")
     _add_names(query, "--given", "the conditions")
     query.add_argument("--statistic", action="store_true", help="print the statistic instead")
-    _add_test(query)
+    _add_method(query, "test")
 
     explain = command("explain", "explain a pair, or every edge", "commands", "explain")
     explain.add_argument("result", metavar="RESULT", help="a file saved with --out NAME.json")
@@ -70,9 +71,11 @@ def build_parser() -> argparse.ArgumentParser:
     _add_outputs(export)
 
     command("tests", "list the installed tests", "commands", "tests")
+    command("scores", "list the installed scores", "commands", "scores")
 
-    plugin = command("new-plugin", "start a package for a new test", "commands", "new_plugin")
+    plugin = command("new-plugin", "start a package for a test or score", "commands", "new_plugin")
     plugin.add_argument("name", metavar="NAME")
+    plugin.add_argument("--score", action="store_true", help="make a score, and not a test")
     plugin.add_argument("--dir", default=".", metavar="FOLDER", help="where to make its folder")
     return parser
 
@@ -99,10 +102,10 @@ def _add_file(parser: argparse.ArgumentParser) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a spreadsheet")
 
 
-def _add_test(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("the test").add_argument
-    add("--test", metavar="NAME", help="required; `andrey-ci tests` lists them")
-    add("--option", action="append", metavar="NAME=VALUE", help="an option of the test")
+def _add_method(parser: argparse.ArgumentParser, noun: str) -> None:
+    add = parser.add_argument_group(f"the {noun}").add_argument
+    add(f"--{noun}", metavar="NAME", help=f"required; `andrey-ci {noun}s` lists them")
+    add("--option", action="append", metavar="NAME=VALUE", help=f"an option of the {noun}")
     add("--missing", metavar="MODE", help="error (default), or testwise deletion")
     add("--seed", type=int, metavar="N", help="default: ANDREY_SEED, or else 0")
 
@@ -112,16 +115,15 @@ def _add_search(parser: argparse.ArgumentParser, name: str) -> None:
     if name == "cdnod":
         add("--context", required=True, metavar="COLUMN", help="the column of sites or times")
     if name == "gfci":
-        add("--score", metavar="NAME", help="linear, normal_scores or basis (default: the test's)")
-    add("--alpha", type=float, help="the level of each test (default: 0.05)")
-    add("--max-depth", type=int, metavar="N", help="the most conditions in a query")
+        add("--score", metavar="NAME", help="one of `andrey-ci scores` (default: the test's)")
+        add("--score-option", action="append", metavar="NAME=VALUE", help="an option of --score")
+    if name != "ges":
+        add("--alpha", type=float, help="the level of each test (default: 0.05)")
+        rules = "mean_p (default), max_p, majority, conservative or sepset"
+        add("--collider-rule", metavar="RULE", help=rules)
+        add("--collider-order", metavar="ORDER", help="p_value (default) or none")
+    add("--max-depth", type=int, metavar="N", help="the most columns to condition on")
     add("--knowledge", metavar="FILE", help="Tetrad's knowledge format, .json or .toml")
-    add(
-        "--collider-rule",
-        metavar="RULE",
-        help="mean_p (default), max_p, majority, conservative or sepset",
-    )
-    add("--collider-order", metavar="ORDER", help="p_value (default) or none")
     add("--stability", type=int, metavar="N", help="repeat the search on N subsamples")
     add("--fraction", type=float, help="the share of the rows in a subsample (default: 0.5)")
     add = parser.add_argument_group("running").add_argument

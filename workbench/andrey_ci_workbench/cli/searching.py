@@ -1,4 +1,4 @@
-"""The commands pc, fci, gfci and cdnod."""
+"""The commands that search."""
 
 from argparse import Namespace
 from collections import Counter
@@ -14,7 +14,7 @@ from andrey_core.errors import require_int
 
 _OPTIONS = (
     *("alpha", "max_depth", "missing", "collider_rule", "collider_order"),
-    *("seed", "n_jobs", "progress", "context", "score"),
+    *("seed", "n_jobs", "progress", "context"),
 )
 
 
@@ -25,8 +25,11 @@ def search(args: Namespace) -> None:
         raise ac.InputError(
             f"--dag would deny the hidden causes that {args.command} allows. Search with pc."
         )
-    options = inputs.given(args, *_OPTIONS)
-    options["test_options"] = inputs.test_options(args)
+    method, options = inputs.method(args), inputs.given(args, *_OPTIONS)
+    options["test_options" if "test" in args else "score_options"] = inputs.options_of(args.option)
+    if args.command == "gfci":
+        options["score"] = args.score
+        options["score_options"] = inputs.options_of(args.score_option, "--score-option")
     table, names = inputs.table_of(args)
     if args.knowledge:
         left_out = set(names).difference(table.labels)
@@ -35,14 +38,14 @@ def search(args: Namespace) -> None:
         ac.Graph(table.labels).compare(known)  # Refuses other nodes now, not after the search.
     run = getattr(ac, args.command)
     with _cluster(args.scheduler) as client:
-        result = run(table, args.test, client=client, checkpoint=args.checkpoint, **options)
+        result = run(table, method, client=client, checkpoint=args.checkpoint, **options)
         try:
             # The edges come first, so that an interruption of what follows does not lose them.
             closed = _print_edges(result.graph.to_dag() if args.dag else result.graph)
             _summarize(result)
             if args.stability is not None:
                 options.update(inputs.given(args, "fraction"), n_subsamples=args.stability)
-                measured = ac.stability(run, table, args.test, client=client, **options)
+                measured = ac.stability(run, table, method, client=client, **options)
                 result = result.with_stability(measured)
                 _summarize_stability(result.graph, measured)
         except (ac.AndreyError, KeyboardInterrupt):

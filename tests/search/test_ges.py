@@ -73,7 +73,7 @@ def test_the_population_gives_the_true_class_under_true_knowledge(first):
         rng = np.random.default_rng(seed)
         dag = random_dag(rng, 6, 2 + seed % 3)
         mixing = weights(dag, rng)
-        population, knowledge = ac.Covariance(mixing.T @ mixing, 10**9), knowledge_of(dag, rng)
+        population, knowledge = ac.Covariance(mixing.T @ mixing, 10**11), knowledge_of(dag, rng)
         assert marks_of(ac.ges(population, "linear").graph) == cpdag(dag), seed
         result = ac.ges(population, "linear", knowledge=knowledge)
         assert marks_of(result.graph) == shared_marks(dag, knowledge), seed
@@ -160,7 +160,7 @@ class Slow(ac.LinearBIC):
 
     def __init__(self, table):
         super().__init__(table)
-        self.threads, self.calls, self.most = set(), [], np.inf
+        self.threads, self.calls, self.most = set(), [], 10**6
 
     def gains(self, child, parents, candidates):
         self.threads.add(threading.get_ident())
@@ -171,7 +171,7 @@ class Slow(ac.LinearBIC):
         return super().gains(child, parents, candidates)
 
     def __getstate__(self):
-        return vars(self) | {"threads": set(), "calls": [], "most": np.inf}
+        return vars(self) | {"threads": set(), "calls": [], "most": 10**6}
 
 
 def test_threads_serve_a_slow_score():

@@ -46,6 +46,40 @@ def test_standard_output_is_the_edges_of_the_library(search, run):
     assert run(f"{search} plants.csv --test fisherz")[:2] == (0, f"{graph}\n")
 
 
+def test_ges_takes_a_score_with_its_options_and_gives_every_output(run):
+    Path("k.toml").write_text('tiers = [["sunlight"], ["growth"]]')
+    data, knowledge = read_table("plants.csv"), ac.Knowledge(tiers=[["sunlight"], ["growth"]])
+    result = ac.ges(data, "linear", score_options={"penalty": 9}, knowledge=knowledge)
+    status, out, err = run(
+        "ges plants.csv --score linear --option penalty=9 --knowledge k.toml --stability 3 "
+        "--checkpoint c.db --out r.json --out r.html --out r.svg --out r.csv"
+    )
+    assert (status, out) == (0, f"{result.graph}\n")
+    assert "In 3 subsamples" in err
+    assert ac.load("r.json").provenance == result.provenance
+    a, _, b = result.graph.edges()[0]
+    assert result.explain(a, b) in run("explain r.json", a, b)[1]
+    page = Path("r.html").read_text(encoding="utf-8")
+    assert f">{result.gain(a, b):,.1f}<" in page
+    assert "alpha" not in page
+    assert "source,target,gain" in Path("r.csv").read_text(encoding="utf-8")
+    data.to_pandas().cov().to_csv("cov.csv")
+    plain = f"{ac.ges(data, 'linear').graph}\n"
+    assert run("ges cov.csv --covariance 1000 --score linear")[:2] == (0, plain)
+    assert all(name in run("scores")[1] for name in ac.available_scores())
+
+
+def test_a_message_is_followed_by_the_flags_of_the_options_that_it_names(run):
+    data = read_table("plants.csv").to_pandas().rename(columns={"height": "n_jobs"})
+    data.loc[0, "n_jobs"] = None
+    data.to_csv("gap.csv", index=False)
+    with pytest.raises(ac.InputError) as refusal:
+        ac.pc(data, "fisherz")
+    assert "--" not in str(refusal.value)
+    expected = f"error: {refusal.value} On the command line: --missing.\n"
+    assert run("pc gap.csv --test fisherz")[2] == expected
+
+
 def test_rcot_finds_the_true_class_of_the_example(run):
     pytest.importorskip("andrey_ci_rcot")
     _, out, err = run("pc plants.csv --test rcot --compare plants.graph.txt")
@@ -66,7 +100,7 @@ def test_every_option_reaches_the_search(run, monkeypatch):
         "gfci plants.csv --test fisherz --alpha 0.01 --max-depth 0 --missing testwise --seed 0 "
         "--collider-rule majority --collider-order none --n-jobs 1 --no-progress --score basis "
         "--knowledge k.toml --checkpoint c.db --option k=0.2 --option n=3 --option on=false "
-        "--option word=auto --drop height,rainfall --rows 99"
+        "--option word=auto --score-option penalty=2 --drop height,rainfall --rows 99"
     )
     assert set(SearchOptions.__annotations__) <= set(seen)
     assert seen == {
@@ -75,6 +109,7 @@ def test_every_option_reaches_the_search(run, monkeypatch):
         **{"score": "basis", "checkpoint": "c.db", "client": None, "shape": (5, 99)},
         "knowledge": ac.Knowledge(tiers=[["sunlight"], ["growth"]]),
         "test_options": {"k": 0.2, "n": 3, "on": False, "word": "auto"},
+        "score_options": {"penalty": 2},
     }
 
 
@@ -171,6 +206,7 @@ def test_a_finding_is_one_plain_line(run):
     read_table("plants.csv").with_row_index("n").write_csv("ids.csv")
     err = run("pc ids.csv --test fisherz --stability 3")[2]
     assert err.startswith("warning: 'n': row numbers or IDs")
+    assert "On the command line: --drop." in err
     assert err.count("warning") == 1
 
 
@@ -182,6 +218,10 @@ def test_a_finding_is_one_plain_line(run):
         ("pc plants.csv --test fishrez", "Installed: "),
         ("pc gone.csv --test fisherz", "gone.csv"),
         (f"{SEARCH} --alpha 2", "got 2.0"),
+        (f"{SEARCH} --max-depth -1", "got -1. On the command line: --max-depth."),
+        ("ges plants.csv", "--score must name a score"),
+        ("ges plants.csv --score linear --alpha 0.1", "--alpha"),
+        ("ges plants.csv --score linear --option k=1", "no option 'k'"),
         (f"{SEARCH} --alpha x", "--alpha"),
         (f"{SEARCH} --alhpa 0.1", "--alhpa"),
         (f"{SEARCH} --option k", "NAME=VALUE"),

@@ -17,6 +17,7 @@ from andrey_core.registry import SCORES, option_defaults
 from andrey_core.result.evidence import Evidence, Outcome, index_of
 from andrey_core.result.provenance import versions_with
 from andrey_core.result.result import Result
+from andrey_core.scores.bic import LinearBIC
 from andrey_core.scores.making import AnyScore, as_score
 from andrey_core.search.greedy.obeying import marks_of
 from andrey_core.search.greedy.phases import best_dag
@@ -93,10 +94,10 @@ def _screen(table: Table, score: Any) -> tuple[Finding, ...]:
         return ()
     if table.n_rows < _LEAST_ROWS:
         raise InputError(f"ges needs at least {_LEAST_ROWS} rows; the table has {table.n_rows}.")
-    if found := copied_columns(table, ranked=getattr(score, "rank_based", False)):
+    ranked, monotone = getattr(score, "rank_based", False), isinstance(score, LinearBIC)
+    if found := copied_columns(table, ranked=ranked):
         raise InputError(" ".join(finding.message for finding in found[:5]))
-    linear = getattr(score, "takes_covariance", False)
-    return screen_table(table, None, linear=linear, monotone=linear)
+    return screen_table(table, None, linear=monotone and not ranked, monotone=monotone)
 
 
 def _most_conditions(table: Table, max_depth: int | None) -> int:

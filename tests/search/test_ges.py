@@ -73,9 +73,10 @@ def test_the_population_gives_the_true_class_under_true_knowledge(first):
         rng = np.random.default_rng(seed)
         dag = random_dag(rng, 6, 2 + seed % 3)
         mixing = weights(dag, rng)
-        population, knowledge = ac.Covariance(mixing.T @ mixing, 10**11), knowledge_of(dag, rng)
-        assert marks_of(ac.ges(population, "linear").graph) == cpdag(dag), seed
-        result = ac.ges(population, "linear", knowledge=knowledge)
+        population, knowledge = ac.Covariance(mixing.T @ mixing, 10**9), knowledge_of(dag, rng)
+        exact = ac.LinearBIC(population, penalty=0.05)  # There is no noise to guard against.
+        assert marks_of(ac.ges(None, exact).graph) == cpdag(dag), seed
+        result = ac.ges(None, exact, knowledge=knowledge)
         assert marks_of(result.graph) == shared_marks(dag, knowledge), seed
         assert not result.conflicts
 

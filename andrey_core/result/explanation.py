@@ -77,6 +77,8 @@ def _absence(result: Record, a: Label, b: Label, outcome: Outcome) -> Iterator[s
             f"search could add it.{_limit(result)}"
         )
         yield _NO_PROOF.format("score")
+    elif outcome == Outcome.UNTESTABLE and not made.tested:
+        yield "Too few rows hold both to score an edge, so its absence is no evidence."
     elif outcome == Outcome.CONSTANT:
         fixed = [c for f in result.findings if f.kind == "constant" for c in f.columns]
         names = " and ".join(str(node) for node in (a, b) if node in fixed)

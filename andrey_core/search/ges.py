@@ -60,7 +60,7 @@ def ges(data: Any, score: AnyScore | None = None, **options: Unpack[GesOptions])
                 _most_conditions(table, checked.max_depth),
                 lambda edges: progress.update(edges, f"{edges:,} edges"),
             )
-            evidence = _evidence(ask, dag, known, idle)
+            evidence = _evidence(ask, table, dag, known, idle)
         marks = marks_of(dag, known, ranks, constant)
         graph, conflicts = marks.graph(table.labels), marks.conflicts(table.labels)
         return Result(graph, run.provenance(), evidence, marks.reasons, conflicts, run.findings)
@@ -105,13 +105,25 @@ def _most_conditions(table: Table, max_depth: int | None) -> int:
     return most if max_depth is None else min(most, max_depth)
 
 
-def _evidence(ask: Ask, dag: Bools, known: Constraints, idle: Bools) -> Evidence:
+def _unscorable(ask: Ask, table: Table, idle: Bools) -> Bools:
+    """The pairs to which gaps leave too few rows for any gain."""
+    found = np.zeros_like(idle)
+    if not table.complete:
+        others = map(np.flatnonzero, np.tril(~idle, -1))
+        asked = [Family(y, [], earlier) for y, earlier in enumerate(others) if len(earlier)]
+        for (y, _, earlier), gains in zip(asked, ask(asked)):
+            found[y, earlier] = gains == -np.inf
+    return found
+
+
+def _evidence(ask: Ask, table: Table, dag: Bools, known: Constraints, idle: Bools) -> Evidence:
     """Why each pair has its edge or none, and what each edge adds to its child's other parents."""
     reasons = (
         (known.required | known.required.T, Outcome.REQUIRED),
         (dag | dag.T, Outcome.DEPENDENT),
         (known.apart, Outcome.EXCLUDED),
         (idle, Outcome.CONSTANT),
+        (_unscorable(ask, table, idle), Outcome.UNTESTABLE),
     )
     pairs = np.tri(len(dag), k=-1, dtype=bool)
     holds, outcomes = [where[pairs] for where, _ in reasons], [why for _, why in reasons]

@@ -156,6 +156,14 @@ def test_a_gain_is_the_difference_of_two_regressions(data, tmp_path):
         assert repr(held).startswith("Result(ges with linear")
 
 
+def test_a_pair_that_cannot_be_scored_says_so(data):
+    rare = np.where(np.arange(400) < 4, data["a"] ** 3, np.nan)
+    result = ac.ges({"rare": rare, **data}, "linear", missing="testwise")
+    assert result.graph.edges() == ac.ges(data, "linear").graph.edges()
+    assert "no evidence" in result.explain("rare", "a")
+    assert "did not improve" in result.explain("a", "b")
+
+
 class Slow(ac.LinearBIC):
     """Notes its threads, and is interrupted when its calls run out."""
 

@@ -6,8 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from andrey_core import AndreyError, Answers, Asker, CITest, FisherZ, Queries, Table, make_test, pc
-from andrey_core.errors import InputError
+from andrey_core import (
+    AndreyError,
+    Answers,
+    Asker,
+    CITest,
+    FisherZ,
+    InputError,
+    Queries,
+    Table,
+    make_test,
+    pc,
+)
 
 _MOST_QUERIES = 20_000_000
 _SIZES_TIMED = 6

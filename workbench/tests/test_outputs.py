@@ -122,3 +122,13 @@ def test_the_csv_has_evidence_and_no_formula(result, tmp_path):
         rows = list(csv.DictReader(file))
     assert not [c for row in rows for c in row.values() if c.startswith(("=", "+", "-", "@"))]
     assert [float(r["p_value"]) for r in rows if r["target"]] == result.edge_columns()["p_value"]
+
+
+def test_the_report_says_which_p_values_are_estimates():
+    class Hasty(ac.CITest):
+        def p_values(self, pairs, given, alpha):
+            status = np.where(pairs.max(axis=1) == 2, ac.Status.ESTIMATE, ac.Status.EXACT)
+            return ac.Answers(np.full(len(pairs), 0.01), status)
+
+    page = report(ac.pc(None, Hasty(np.random.default_rng(0).normal(size=(20, 3)))))
+    assert (page.count(">0.01 (estimate)<"), page.count(">0.01<")) == (2, 1)

@@ -96,7 +96,7 @@ def available_scores() -> dict[str, Installed]:
     return SCORES.available()
 
 
-find_test, distributions_of = TESTS.find, TESTS.distributions_of
+find_test = TESTS.find
 
 
 def option_defaults(factory: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +30,13 @@ def {hook}():
 SCORE = """
 from andrey_core import Registration, Score, hookimpl
 
+SEEDS = []
+
 class Outside(Score):
-    def __init__(self, data, *, cost=2):
+    def __init__(self, data, *, cost=2, seed=0):
         super().__init__(data)
         self.cost = cost
+        SEEDS.append(seed)
 
     def local(self, child, parents):
         return -self.cost * len(parents)
@@ -190,11 +194,23 @@ def test_outside_score_is_listed_apart_from_the_tests_and_runs(install):
     assert ac.make_score("linear", DATA).name == "linear"
     assert module not in sys.modules
     found = ac.available_scores()["outside"]
-    assert (found.distribution, found.options, found.error) == ("first", {"cost": 2}, None)
+    assert (found.distribution, found.options, found.error) == (
+        "first",
+        {"cost": 2, "seed": 0},
+        None,
+    )
     assert "outside" not in ac.available_tests()
     assert (
         ac.make_score("outside", DATA, cost=3).gains(0, [], np.array([1, 2])).tolist() == [-3] * 2
     )
+
+
+@pytest.mark.parametrize("search", [ac.ges, partial(ac.gfci, indep_test="fisherz")])
+def test_a_score_that_draws_gets_the_seed_of_the_search(install, search):
+    module = install(SCORE, group="andrey_ci_scores")
+    search(DATA, score="outside", seed=5)
+    search(DATA, score="outside", seed=5, score_options={"seed": 6})
+    assert sys.modules[module].SEEDS == [5, 6]
 
 
 @pytest.mark.parametrize(

@@ -40,15 +40,20 @@ def as_score(
     data: Any,
     missing: str = "error",
     score_options: Mapping[str, Any] | None = None,
+    seed: int | None = None,
 ) -> Score:
     """The checked score for a search, with `name`, `table` and `settings()`.
 
-    `data` may be None if the score is built. Such a score keeps its own way with gaps.
+    `data` may be None if the score is built. Such a score keeps its own way with gaps. A named
+    score with the option `seed` gets the search's, unless `score_options` has one.
     """
     require_choice("missing", missing, MISSING)
     score = check_choice(score, score_options)
     if isinstance(score, str):
-        made = make_score(score, data, missing=missing, **(score_options or {}))
+        options = dict(score_options or {})
+        if seed is not None and "seed" in option_defaults(SCORES.find(score).factory):
+            options.setdefault("seed", seed)
+        made = make_score(score, data, missing=missing, **options)
         return CheckedScore(made, made.table, score)
     if isinstance(score, Score):
         own = getattr(score, "table", None)

@@ -77,7 +77,7 @@ def _first_stage(
     table, progress = study.table, study.execution.progress
     # The test has accepted any gaps, and a function says for itself which columns it takes.
     if isinstance(score, str | Score):
-        built = as_score(score, table, "testwise", score_options)
+        built = as_score(score, table, "testwise", score_options, study.test.seed)
     else:
         built = from_function(score or study.test.score, table)
     if not built.score_equivalent:

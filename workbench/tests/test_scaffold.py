@@ -35,8 +35,9 @@ def test_new_plugin_installs_passes_its_tests_and_runs_in_every_search(tmp_path)
 
 
 def test_new_score_installs_passes_its_tests_and_runs_by_name(tmp_path):
-    sandbox, folder = Sandbox(tmp_path / "environment"), new_plugin("my_bic", tmp_path, score=True)
-    sandbox.run(f"pip install {folder}", tmp_path)
+    sandbox, folder = Sandbox(tmp_path / "environment"), tmp_path / "andrey-ci-my-bic"
+    sandbox.run(f"andrey-ci new-plugin my_bic --score; pip install {folder}", tmp_path)
+    assert "my_bic" in sandbox.run("andrey-ci scores", tmp_path)
     assert f"{len(SCORE_CHECKS) + 1} passed" in sandbox.run(f"pytest -q {folder}", tmp_path)
     example = re.search(r"```python\n(.*?)```", (folder / "README.md").read_text(), re.S)[1]
     directed = [("a", "-->", "c"), ("b", "-->", "c")]

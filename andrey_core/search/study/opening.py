@@ -17,7 +17,7 @@ from andrey_core.data.findings.screening import Finding
 from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import InputError, listing
 from andrey_core.execution.runner import Runner
-from andrey_core.registry import available_tests, distributions_of
+from andrey_core.registry import TESTS, available_tests
 from andrey_core.result.provenance import versions_with
 from andrey_core.search.study.options import Options
 from andrey_core.search.study.recorder import Recorder
@@ -70,7 +70,7 @@ def _describe(test: CITest, options: Options, extra: Mapping[str, Any]) -> Metho
     if test.reads_table:
         as_given["test_options"] = {k: v for k, v in test.options.items() if k != "seed"}
     check = partial(_check, test, options.alpha, extra.get("context"))
-    versions = versions_with(distributions_of(test.name))
+    versions = versions_with(TESTS.distributions_of(test.name))
     return Method(test, test.table, settings, versions, check, as_given)
 
 

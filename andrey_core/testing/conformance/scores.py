@@ -37,8 +37,8 @@ _TOLERANCE = 1e-5
 """The greedy search rounds gains to this, so a smaller change cannot alter its choice."""
 _SHAPES = {"chain": {"a": "", "b": "a", "c": "b"}, "collider": {"a": "", "c": "", "b": "ac"}}
 """The parents of each column, causes first."""
-_ROWS = 2000
-"""Enough that a consistent score finds links of 0.6, and seldom keeps a false one."""
+_ROWS = 5000
+"""Enough for the multinomial BIC, with its many parameters, to tell a collider from a chain."""
 
 
 def declarations(subject: ScoreSubject) -> None:
@@ -196,7 +196,7 @@ def consistency(subject: ScoreSubject) -> None:
             causes = [data[parent] for parent in parents[child]]
             if not subject.numeric:
                 causes = [np.unique(values, return_inverse=True)[1] for values in causes]
-            data[child] = subject.encode(own + 0.6 * sum(causes))
+            data[child] = subject.encode(own + sum(causes))
         best = _best_dag(_built(subject, data))
         found = {"".join(sorted((parent, child))) for child in best for parent in best[child]}
         if found != {"ab", "bc"} or (len(best["b"]) == 2) != (shape == "collider"):

@@ -48,8 +48,7 @@ def _link_splines(response: Floats, residual: Floats, softness: float, out: Floa
 
 
 def _inside_kernels(operation: Any, form: Callable[..., Any]) -> None:
-    # Pasted into the caller: as a function, each would optimize its kernel's code once more.
-    overload(operation, inline="always", strict=False)(lambda *types: form)
+    overload(operation, strict=False)(lambda *types: form)
 
 
 _inside_kernels(rows.inner, lambda a, b: tiles.inner(a, b, signed(0), a.shape[1]))
@@ -69,7 +68,6 @@ for _function in (
     rows.orthonormalize,
     refining.refine,
     residuals.prefers_scores,
-    residuals.finish,
     residuals.restoring_weights,
 ):
     register_jitable(error_model="numpy")(_function)

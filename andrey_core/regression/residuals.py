@@ -55,18 +55,37 @@ def regress(
 
     `responses` has two rows for each, the values and the normal scores; the likelier is taken.
     """
-    span, used, (count, rows) = conditions.span, added.used, residuals.shape
-    weights, left = inner(responses, span), np.empty(count)
-    for i in range(count):  # Until the end, `used` holds the chosen response.
-        used[i] = 2 * i + prefers_scores(weights[2 * i : 2 * i + 2], log_slopes[i], rows)
-        copy_row(responses[used[i]], residuals[i])
-        for j in range(len(span)):
-            weights[i, j] = weights[used[i], j]
-    subtract(residuals, weights[:count], span)
+    (span, leverage, candidates, several), (count, rows) = conditions, residuals.shape
+    weights, chosen, lengths = inner(responses, span), np.empty(count, np.int64), np.empty(count)
     for i in range(count):
-        response, residual = responses[used[i]], residuals[i : i + 1]
-        used[i], left[i] = finish(response, residual, conditions, added.functions[i], added.most[i])
-    return left
+        chosen[i] = 2 * i + prefers_scores(weights[2 * i : 2 * i + 2], log_slopes[i], rows)
+        copy_row(responses[chosen[i]], residuals[i])
+        for j in range(len(span)):
+            weights[i, j] = weights[chosen[i], j]
+    subtract(residuals, weights[:count], span)
+    # As a function of its own, this loop's body would add two seconds to compiling.
+    for i in range(count):
+        response, residual = responses[chosen[i]], residuals[i : i + 1]
+        own, most = added.functions[i], added.most[i]
+        used, left = refine(residual, signed(0), span, own, signed(0), most, candidates)
+        freedom = rows - len(span) - used
+        explains_much = rows - left >= 2 * left * (rows - freedom) / freedom  # F is at least 2.
+        if several and most and explains_much and freedom >= SPARE_ROWS + 2 * LINK_SPLINES:
+            # Splines of the fitted values repair a distortion of the whole response.
+            link = own[used : used + LINK_SPLINES]
+            link_splines(response, residual[0], 6 * (rows - left) / rows, link)
+            new = link[:-1]  # All of them add up to a constant.
+            remove(new, span)
+            remove(new, own[:used])
+            new = orthonormalize(new, UNIT_LENGTH)
+            remove(residual, new)
+            used, left = used + len(new), inner(residual, residual)[0, 0]
+        own_leverage = leverage.copy()
+        add_squares(own[:used], own_leverage)
+        scale = math.sqrt(rows / left) if left > 1e-200 else 0.0
+        multiply(residual, restoring_weights(own_leverage, scale), residual)
+        added.used[i], lengths[i] = used, left
+    return lengths
 
 
 def prefers_scores(weights: Floats, log_slope: float, rows: int) -> bool:
@@ -76,35 +95,6 @@ def prefers_scores(weights: Floats, log_slope: float, rows: int) -> bool:
         raw, scored = raw - weights[0, i] * weights[0, i], scored - weights[1, i] * weights[1, i]
     exact = raw < 1e-9 * rows or scored < 1e-9 * rows
     return scored * (1 if exact else math.exp(-2 * log_slope)) < raw
-
-
-def finish(
-    response: Any, residual: Any, conditions: Conditions, added: Any, most: int
-) -> tuple[int, float]:
-    """Fit the response's own functions to what the basis left of it, and standardize that.
-
-    Returns how many functions of `added` were written, and the squared length that is left.
-    """
-    span, leverage, candidates, several = conditions
-    rows = len(response)
-    used, left = refine(residual, signed(0), span, added, signed(0), most, candidates)
-    freedom = rows - len(span) - used
-    explains_much = rows - left >= 2 * left * (rows - freedom) / freedom  # F is at least 2.
-    if several and most and explains_much and freedom >= SPARE_ROWS + 2 * LINK_SPLINES:
-        # Splines of the fitted values repair a distortion of the whole response.
-        link = added[used : used + LINK_SPLINES]
-        link_splines(response, residual[0], 6 * (rows - left) / rows, link)
-        new = link[:-1]  # All of them add up to a constant.
-        remove(new, span)
-        remove(new, added[:used])
-        new = orthonormalize(new, UNIT_LENGTH)
-        remove(residual, new)
-        used, left = used + len(new), inner(residual, residual)[0, 0]
-    own_leverage = leverage.copy()
-    add_squares(added[:used], own_leverage)
-    scale = math.sqrt(rows / left) if left > 1e-200 else 0.0
-    multiply(residual, restoring_weights(own_leverage, scale), residual)
-    return used, left
 
 
 def restoring_weights(leverage: Any, scale: float) -> Any:

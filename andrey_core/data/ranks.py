@@ -22,19 +22,19 @@ def normal_scores(values: Floats) -> Floats:
     def fill(part: slice) -> None:
         if not gappy[part].any():
             ranks = ranked(values[part])[1]
-            score_table(values.shape[1]).take(ranks, out=scores[part], mode="wrap")
+            normal_score_table(values.shape[1]).take(ranks, out=scores[part], mode="wrap")
             return
         scores[part] = np.nan
         for column, out in zip(values[part], scores[part]):
             if len(seen := column[~np.isnan(column)]):
-                out[~np.isnan(column)] = score_table(len(seen))[ranked(seen)[1]]
+                out[~np.isnan(column)] = normal_score_table(len(seen))[ranked(seen)[1]]
 
     thread_map(fill, spans(len(values), 60_000 // values.shape[1]))
     return scores
 
 
 @lru_cache(maxsize=8)
-def score_table(rows: int) -> Floats:
+def normal_score_table(rows: int) -> Floats:
     """The normal score for each of `double_ranks`."""
     lower = ndtri((np.arange(rows) / 2 + 1) / (rows + 1))
     return np.concatenate((lower, -lower[-2::-1]))

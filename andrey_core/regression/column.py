@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from andrey_core.data.arrays import Floats, Ints, on_host
-from andrey_core.data.ranks import ranked, score_table
+from andrey_core.data.ranks import normal_score_table, ranked
 from andrey_core.data.table import Table
 from andrey_core.regression import shapes
 from andrey_core.regression.kinks import Kinks
@@ -167,7 +167,7 @@ def main_effects(shape: Shape, first: int, saturated: bool) -> list[tuple[int, i
 def _sources(raw: Floats, ranks: Ints) -> Floats:
     sources = np.empty((3, len(raw)))
     sources[RAW], scores, knotted = raw, sources[SCORE], sources[KNOTTED]
-    score_table(len(raw)).take(ranks, out=scores, mode="wrap")
+    normal_score_table(len(raw)).take(ranks, out=scores, mode="wrap")
     # Knots are evenly spaced in this, and so closer where most of the rows are. Polynomials of it
     # do not rest on the few most extreme rows.
     np.square(scores, out=knotted)

@@ -9,7 +9,7 @@ from andrey_core.citest.queries import Given, Status
 from andrey_core.data.arrays import Floats, on_host
 from andrey_core.data.cache import ByteCache
 from andrey_core.data.linear import NEGLIGIBLE
-from andrey_core.data.ranks import score_table
+from andrey_core.data.ranks import normal_score_table
 from andrey_core.data.table import Table
 from andrey_core.regression.basis import Basis
 from andrey_core.regression.column import Column
@@ -77,6 +77,6 @@ class RegressionStage:
             fit = self.fit(position, given)
             if fit.status != Status.EXACT:
                 return fit.status
-            scores = score_table(self.table.n_rows)[on_host(fit.ranks)]
+            scores = normal_score_table(self.table.n_rows)[on_host(fit.ranks)]
             self._residuals.keep((position, given), scores)
         return scores

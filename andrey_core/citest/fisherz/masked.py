@@ -7,7 +7,7 @@ import numpy as np
 
 from andrey_core.data.arrays import Array, Floats, Ints
 from andrey_core.data.cache import ByteCache
-from andrey_core.data.ranks import score_table
+from andrey_core.data.ranks import normal_score_table
 from andrey_core.data.table import Table
 from andrey_core.jit import kernel, summing_kernel
 
@@ -35,7 +35,7 @@ class MaskedCorrelations:
         counts, starts = np.unique(keys[order], return_index=True)
         data, columns = (self._values, self._seen, self._order, self._ends), columns[order]
         for count, start, stop in zip(counts.tolist(), starts, [*starts[1:], len(order)]):
-            scores = self._tables.get(count, partial(score_table, count))
+            scores = self._tables.get(count, partial(normal_score_table, count))
             _correlate(*data, scores, columns[start:stop], out[start:stop])
         return out[np.argsort(order)]
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import digamma
 
 from andrey_core.data.arrays import Floats, Ints
-from andrey_core.data.ranks import score_table
+from andrey_core.data.ranks import normal_score_table
 
 LANES = 64
 """Copies of x are laid out `[block, row, lane]`, so one load reads a row of a whole block."""
@@ -29,7 +29,7 @@ def digammas(rows: int) -> Ints:
 @lru_cache(maxsize=4)
 def rank_scores(rows: int) -> Ints:
     """Each rank's normal score as an integer of at most 10 bits, so that sums are exact."""
-    return np.rint(score_table(rows)[::2] * 100).astype(np.int32)
+    return np.rint(normal_score_table(rows)[::2] * 100).astype(np.int32)
 
 
 def trend(total: Ints, squares: Ints) -> Floats:

@@ -10,7 +10,7 @@ from andrey_ci_cmiknn.layout import rank_type
 from andrey_core import ByteCache, CITest, Given, RegressionStage, Status, Table
 from andrey_core.citest.outliers import inliers
 from andrey_core.data.arrays import Floats, Ints
-from andrey_core.data.ranks import ranked, score_table
+from andrey_core.data.ranks import normal_score_table, ranked
 from andrey_core.regression import inner, is_linear_function, subtract
 
 _CROWDED = 0.065
@@ -56,7 +56,7 @@ class Ranking:
         repeats = (np.diff(np.sort(table.values)) == 0).sum(axis=1)
         tied = np.flatnonzero(repeats > self._rows // 20).tolist()
         if tied:
-            untied = [score_table(self._rows)[::2][self.plain(column)] for column in tied]
+            untied = [normal_score_table(self._rows)[::2][self.plain(column)] for column in tied]
             values = np.vstack((table.values, *untied))
             table = Table(tuple(range(len(values))), values)
         first = self._test.table.n_columns

@@ -9,7 +9,7 @@ from andrey_ci_gpdc.distance import Ranked, distance_test
 from andrey_ci_gpdc.process import Process, kernel_factor
 from andrey_core import ByteCache, Given, RegressionStage, Status, Table
 from andrey_core.data.arrays import Floats
-from andrey_core.data.ranks import score_table
+from andrey_core.data.ranks import normal_score_table
 from andrey_core.regression import is_linear_function
 
 LENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -77,7 +77,7 @@ class Residuals:
                 if fit.status != Status.EXACT:
                     return fit.status
                 fitted, lumpy = self._rows - 1 - fit.freedom, bool(fit.lumpy)
-                values = score_table(self._rows)[fit.ranks]
+                values = normal_score_table(self._rows)[fit.ranks]
                 fit.remove(values[None])
             elif is_linear_function(self._values, column, given):
                 return Status.DETERMINED

@@ -8,7 +8,7 @@ from andrey_ci_kci.cholesky import gaussian_factor
 from andrey_ci_kci.null import Spectrum
 from andrey_core import ByteCache, Given, RegressionStage, Status, Table
 from andrey_core.data.arrays import Floats
-from andrey_core.data.ranks import score_table
+from andrey_core.data.ranks import normal_score_table
 from andrey_core.regression import is_linear_function
 
 _PUBLISHED_RIDGE = 1e-3
@@ -77,7 +77,7 @@ class Features:
             if fit.status != Status.EXACT:
                 return fit.status
             if not fit.lumpy:
-                points = score_table(self._table.n_rows)[fit.ranks][None] / self._width
+                points = normal_score_table(self._table.n_rows)[fit.ranks][None] / self._width
         elif given and is_linear_function(self._values, column, given):
             return Status.DETERMINED
         if joint:

@@ -6,7 +6,7 @@ import numpy as np
 
 from andrey_core import Status
 from andrey_core.data.arrays import Floats, Ints, aligned, namespace
-from andrey_core.data.ranks import score_table
+from andrey_core.data.ranks import normal_score_table
 from andrey_core.jit import plain_kernel
 from andrey_core.regression import Fit, Fits
 from andrey_core.regression.rows import over_samples, padded
@@ -58,10 +58,10 @@ def _polynomials(double_ranks: list[Any], count: int) -> Any:
     xp, samples = namespace(double_ranks[0]), len(double_ranks[0])
     out = aligned((len(double_ranks), count, samples), xp=xp)
     if xp is np:
-        over_samples(_powers, samples, padded(double_ranks), score_table(samples), out)
+        over_samples(_powers, samples, padded(double_ranks), normal_score_table(samples), out)
         return out
     for ranks, rows in zip(double_ranks, out):
-        rows[0] = xp.asarray(score_table(samples))[ranks]
+        rows[0] = xp.asarray(normal_score_table(samples))[ranks]
         rows[1:] = (ranks / (samples - 1) - 1) ** xp.arange(2, count + 1)[:, None]
     return out
 

@@ -15,8 +15,7 @@ from importlib.util import find_spec
 import numpy as np
 
 import andrey_core as ac
-from andrey_core.data.arrays import Floats
-from andrey_core.execution.backend import cupy
+from andrey_core.data import Floats, cupy
 from andrey_core.testing.simulate import simulate_graph, simulate_query
 
 PYTEST = [sys.executable, "-m", "pytest", "-q", "-m", "gpu"]

@@ -10,7 +10,7 @@ from andrey_ci_cmiknn.cpu import Cpu
 from andrey_ci_cmiknn.layout import LANES
 
 from andrey_core import kernel
-from andrey_core.data.arrays import aligned
+from andrey_core.data import aligned
 from andrey_core.regression import inner, subtract
 from andrey_core.simd import filled, loader, minimum, multiply_add, store
 from andrey_core.threads import thread_limit

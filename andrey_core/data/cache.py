@@ -13,6 +13,7 @@ class _Sized(Protocol):
 
 V = TypeVar("V", bound=_Sized)
 _ENTRY_BYTES = 256
+"""About what a key and an array's header take, so that tiny values count too."""
 
 
 class ByteCache(Generic[V]):

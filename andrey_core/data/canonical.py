@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from andrey_core.data.arrays import Ints
 from andrey_core.data.table import Label, Table, as_table, label_key
@@ -29,24 +30,17 @@ def tie_ranks(data: Any) -> Ints:
     return rank_by(keys, table.labels)
 
 
-def rank_by(keys: Sequence[Sequence[float]], labels: Sequence[Label]) -> Ints:
+def rank_by(keys: Sequence[ArrayLike], labels: Sequence[Label]) -> Ints:
     """Rank by each key in turn, counting values within rounding as equal, and last by label."""
-    order = list(range(len(labels)))
-    tied = [(0, len(order))]
-    for values in keys:
-        runs, tied = tied, []
-        for start, stop in runs:
-            order[start:stop] = sorted(order[start:stop], key=values.__getitem__)
-            for i in range(start + 1, stop):
-                value = values[order[i]]
-                if value - values[order[i - 1]] <= _ROUNDING * (1 + abs(value)):
-                    tied.append((tied.pop()[0] if tied and tied[-1][1] == i else i - 1, i + 1))
-    for start, stop in tied:
-        order[start:stop] = sorted(order[start:stop], key=lambda i: (label_key(labels[i]), i))
-    ranks = order.copy()
-    for rank, column in enumerate(order):
-        ranks[column] = rank
-    return np.array(ranks)
+    groups = np.zeros(len(labels), np.intp)
+    for values in map(np.asarray, keys):
+        order = np.lexsort((values, groups))
+        tied = np.diff(values[order]) <= _ROUNDING * (1 + np.abs(values[order[1:]]))
+        tied &= np.diff(groups[order]) == 0
+        groups[order[1:]] = np.cumsum(~tied)
+        if not tied.any():
+            return groups
+    return np.argsort(sorted(range(len(labels)), key=lambda i: (groups[i], label_key(labels[i]))))
 
 
 def canonical_rows(table: Table, seed: int) -> Ints:

@@ -11,6 +11,7 @@ from andrey_core.jit import plain_kernel, summing_kernel
 from andrey_core.threads import spans, thread_map
 
 _CELLS_PER_TASK = 300_000
+"""Enough work, some tenths of a millisecond, to be worth waking a thread for."""
 _MAGNITUDE, _INFINITE = 0x7FFFFFFFFFFFFFFF, 0x7FF0000000000000
 _SCATTER = 0x9E3779B1
 """2**32 over the golden ratio. Its multiples, cut to 32 bits, spread evenly."""
@@ -61,12 +62,6 @@ class Summaries:
         _standardize(values, self._scalings[columns], places.start, places.step, out)
         return out
 
-    def mean_products(self) -> Floats:
-        """`standardized @ standardized.T / rows`. It is quicker than BLAS only on a small table."""
-        out = np.empty((len(self._values), len(self._values)))
-        _multiply(self._values, self._scalings, out)
-        return out
-
 
 def summarize(values: Floats) -> Summaries:
     """Summarize `values[column, row]`, in which NaN marks a gap."""
@@ -76,6 +71,8 @@ def summarize(values: Floats) -> Summaries:
     return Summaries(values, scalings, *figures.tolist())
 
 
+# NumPy takes nearly four times as long for these figures as all of PC with Fisher-Z takes, on
+# 20 columns x 1,000,000 rows.
 # The extremes are found as integers in the same order, because those comparisons vectorize. Values
 # are then scaled by a power of two, which is exact, so that no square overflows.
 @summing_kernel
@@ -135,16 +132,6 @@ def _standardize(values: Floats, scalings: Floats, first: int, step: int, out: F
         scale, origin, mean, shrink = own[0], own[1], own[2], own[3]
         for i in range(len(z)):
             z[i] = _centred(v[i * step if step > 1 else i], scale, origin, mean) * shrink
-
-
-@summing_kernel
-def _multiply(values: Floats, scalings: Floats, out: Floats) -> None:
-    for a in range(len(values)):
-        for b in range(a + 1):
-            u, v, s, t, total = values[a], values[b], scalings[a], scalings[b], 0.0
-            for i in range(len(u)):
-                total += _centred(u[i], s[0], s[1], s[2]) * _centred(v[i], t[0], t[1], t[2])
-            out[a, b] = out[b, a] = total * s[3] * t[3] / len(u)
 
 
 # The origin must come off before the mean does: their sum would round away a small spread. An

@@ -21,6 +21,7 @@ from andrey_core.errors import InputError, listing
 
 Label = Hashable
 MAX_COLUMNS = 20_000
+"""A search holds matrices of columns by columns, and one of floats then takes 3.2 GB."""
 
 
 def label_key(label: Label) -> tuple[int, float, str]:
@@ -51,7 +52,7 @@ class Table:
 
     @complete.default
     def _is_complete(self) -> bool:
-        return _all_finite(self.values)
+        return bool(np.isfinite(self.values).all())
 
     def __attrs_post_init__(self) -> None:
         self.values.setflags(write=False)
@@ -132,6 +133,16 @@ class Table:
                 "only the linear test and the linear score."
             )
 
+    def require_few_categories(self, what: str, most: int) -> None:
+        """Refuse a categorical column that has more categories than `what` takes."""
+        for column, categories in self.categories.items():
+            if len(categories) > most:
+                raise InputError(
+                    f"Column {self.labels[column]!r} has {len(categories):,} categories, and "
+                    f"{what} takes at most {most:,}. Merge the rare ones or, if it is an ID, "
+                    "drop it."
+                )
+
     def position(self, label: Label) -> int:
         """Where the column with this label is."""
         try:
@@ -177,7 +188,7 @@ def as_table(data: Any) -> Table:
             "samples, or declare it a covariance matrix and say how many rows it came from: "
             "Covariance(matrix, n_rows)."
         )
-    complete = _all_finite(values)
+    complete = bool(np.isfinite(values).all())
     if not complete and np.isinf(values).any():
         column, row = np.argwhere(np.isinf(values))[0]
         raise InputError(
@@ -185,10 +196,6 @@ def as_table(data: Any) -> Table:
             "Correct the cell, or mark it as missing."
         )
     return Table(labels, values, _recode(values, categories), complete)
-
-
-def _all_finite(values: Floats) -> bool:
-    return bool(np.count_nonzero(np.isfinite(values)) == values.size)
 
 
 def _recode(

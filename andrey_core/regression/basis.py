@@ -9,13 +9,14 @@ import numpy as np
 
 from andrey_core.data.arrays import Bools, Ints
 from andrey_core.regression.column import MOST_SPLINES, TOP_DEGREE, Column, main_effects
-from andrey_core.regression.recipe import Recipe, Shape, evaluate, first_factors
-from andrey_core.regression.refining import Bars, Candidates
+from andrey_core.regression.design import Design, Shape, evaluate, first_factors
+from andrey_core.regression.refining import Candidates, Thresholds
 from andrey_core.regression.residuals import Conditions, restoring_weights
 from andrey_core.regression.rows import LONG, add_squares, inner, orthonormal_basis
 from andrey_core.threads import thread_map
 
 _SEARCHED_DEGREE = 4
+"""Of the products that the basis lacks, those up to this degree may be added for one response."""
 
 
 class _Part(NamedTuple):
@@ -43,25 +44,25 @@ class Basis:
             _Part(shape, column.is_saturated(self.n_splines), column.categorical)
             for column, (shape, _) in zip(columns, parts)
         )
-        self._recipe = Recipe(
+        self._design = Design(
             xp.concatenate([xp.empty((0, rows)), *(column.sources for column in columns)]),
             np.array([shape for shape, _ in parts], np.intp).reshape(-1, 3),
             np.concatenate([np.empty((0, 3)), *(lines for _, own in parts for lines in own)]),
             _terms(self._layout, self._budget),
         )
         starved = self.n_splines <= 3 or not len(_interactions(self._layout, self._budget))
-        self._cramped = len(columns) > 1 and rows < 1000 and starved
-        """Whether a short table left no room for the splines, or for the products of pairs."""
+        self._truncated = len(columns) > 1 and rows < 1000 and starved
+        """Whether a short table has too few rows for the splines, or for the products of pairs."""
         streamed = rows > LONG and xp is np
         if streamed:
             from andrey_core.regression.streamed import Streamed
-        self.span: Any = Streamed(self._recipe) if streamed else self.rows
+        self.span: Any = Streamed(self._design) if streamed else self.rows
         """The basis for `inner`, `subtract` and `remove`; on a long table it is not stored."""
         # On a long table the few rows of high leverage cannot move a test, so all get the mean.
         self.leverage = xp.full(rows, len(self.span) / rows if rows > LONG else 0.0)
         if rows <= LONG:
             add_squares(self.rows, self.leverage)
-        self.nbytes = rows * (16 + 44 * len(columns) + 8 * self._recipe.size * (not streamed))
+        self.nbytes = rows * (16 + 44 * len(columns) + 8 * self._design.size * (not streamed))
 
     def _map(self, function: Any, columns: Sequence[Column]) -> list[Any]:
         shared = self._samples > LONG // 4 and self._xp is np
@@ -70,7 +71,7 @@ class Basis:
     @cached_property
     def rows(self) -> Any:
         """The basis as an array, `[function, sample]`."""
-        return orthonormal_basis(evaluate(self._recipe))
+        return orthonormal_basis(evaluate(self._design))
 
     @cached_property
     def weights(self) -> Any:
@@ -98,12 +99,14 @@ class Basis:
         terms, wanted = _left_out(self._layout, self._budget)
         factors, scales = weights[:0], np.empty((0, 0))
         if len(terms):
-            no_splines = self._recipe.shapes * (1, 1, 0)
-            factors = evaluate(self._recipe._replace(shapes=no_splines, terms=terms))
+            no_splines = self._design.shapes * (1, 1, 0)
+            factors = evaluate(self._design._replace(shapes=no_splines, terms=terms))
             squares = factors * factors
             scales = wanted / np.maximum(inner(squares, squares), 1e-9)
-        bars = Bars.of(rows, n_splines, len(columns), places, self._cramped)
-        return Candidates(orders, weights, factors, scales, bars, columns if rows > LONG else None)
+        thresholds = Thresholds.of(rows, n_splines, len(columns), places, self._truncated)
+        return Candidates(
+            orders, weights, factors, scales, thresholds, columns if rows > LONG else None
+        )
 
 
 @lru_cache(maxsize=256)

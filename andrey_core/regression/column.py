@@ -7,23 +7,29 @@ from typing import Any
 import numpy as np
 
 from andrey_core.data.arrays import Floats, Ints, on_host
-from andrey_core.data.ranks import normal_score_table, ranked
+from andrey_core.data.ranks import normal_score_table, order_and_ranks
 from andrey_core.data.table import Table
 from andrey_core.regression import shapes
+from andrey_core.regression.design import KNOTTED, RAW, SCORE, Design, Shape, evaluate
 from andrey_core.regression.kinks import Kinks
-from andrey_core.regression.recipe import KNOTTED, RAW, SCORE, Recipe, Shape, evaluate
 from andrey_core.regression.rows import LONG, dot, factor_gram, inner, solve
 from andrey_core.threads import spans
 
 MOST_SPLINES = 22
+"""For one condition. `Basis` reaches this at about 4,200 rows."""
 TOP_DEGREE = 6
+"""Of a column's polynomials in interactions."""
 _EDGE = 4
 """This many rows at each end lie past the last knot and the last step."""
 _ATOM = 0.05
 """A value with this share of the rows gets an indicator of its own."""
 _DOMINANT = 0.1
+"""A value with this share of the rows makes a column `discrete`: ranking its residual would sort
+those rows by the error of the fit, which is a function of the conditions."""
 _FEW_EVENTS = 20
+"""With fewer rows apart from the commonest value, a column is `rare`."""
 _QUANTILES = 4096
+"""The sample that weighs kinks: about eight rows for each of their knots."""
 
 
 class Column:
@@ -35,7 +41,7 @@ class Column:
         self._rows = rows = table.n_rows
         values = table.values[position]
         raw = table.summaries.column(position)
-        order, ranks = ranked(values)
+        order, ranks = order_and_ranks(values)
         sorted_ranks = ranks[order]
         self._rises = np.append(sorted_ranks[1:] != sorted_ranks[:-1], True)
         ends = np.flatnonzero(self._rises) + 1
@@ -45,12 +51,12 @@ class Column:
         # Splines could not fit each of many levels, whatever their order.
         coded = table.categories if self.n_values > MOST_SPLINES else table.unordered
         self.categorical = position in coded and self.n_values > 2
-        self.dominated = self.categorical or most > max(_DOMINANT * rows, 2)
+        self.discrete = self.categorical or most > max(_DOMINANT * rows, 2)
         """Whether it has few values or one common one."""
         self.rare = rows - most < _FEW_EVENTS
         """Whether so few rows differ from the rest that chosen functions would just fit them."""
         tied = 2 * self.n_values < rows and self.n_values > 1
-        self.gap = float(np.median(np.diff(raw[order[firsts]]))) if tied else 0.0
+        self.spacing = float(np.median(np.diff(raw[order[firsts]]))) if tied else 0.0
         """The usual distance between the values of a rounded column, in standard deviations."""
         sources = _sources(raw, ranks)
         common = counts > max(_ATOM * rows, 2)
@@ -78,7 +84,7 @@ class Column:
         return self.categorical or self.n_values <= n_splines
 
     def part(self, n_splines: int, interacting: bool) -> tuple[Shape, list[Floats]]:
-        """Its shape and its numbers in a `Recipe`."""
+        """Its shape and its numbers in a `Design`."""
         saturated = self.is_saturated(n_splines)
         atoms = self._atoms if saturated else self._common
         recurrence = self._recurrence if interacting and not self.categorical else atoms[:0]
@@ -129,11 +135,11 @@ class Column:
         """For a long table, on which a column has the most splines."""
         places = (2 * np.arange(_QUANTILES) + 1) * self._rows // (2 * _QUANTILES)
         sample = on_host(self.sources.take(self.order[self._xp.asarray(places)], axis=1))
-        functions = evaluate(Recipe(sample, *self._own_functions(MOST_SPLINES)))
+        functions = evaluate(Design(sample, *self._own_functions(MOST_SPLINES)))
         return Kinks(self.sources[KNOTTED], sample[KNOTTED], functions)
 
     def _own_functions(self, n_splines: int) -> tuple[Ints, Floats, Ints]:
-        """The fields of their `Recipe`, after the sources."""
+        """The fields of their `Design`, after the sources."""
         shape, numbers = self.part(n_splines, interacting=False)
         terms = np.array([(0, 0, 0), *main_effects(shape, 1, saturated=False)], np.intp)
         return np.array([shape], np.intp), np.concatenate(numbers), terms
@@ -145,13 +151,13 @@ class Column:
         ordered = [self.sources.take(self.order[part], axis=1) for part in parts]
         gram: Any = 0
         for sources in ordered:
-            functions = evaluate(Recipe(sources, *layout))
+            functions = evaluate(Design(sources, *layout))
             gram += inner(functions, functions)
         factor, kept, _ = factor_gram(gram, 0.0)
         left, totals = self._xp.arange(1.0, self._rows + 1), self._xp.zeros(len(kept))
         for sources, part in zip(ordered, parts):
             if len(parts) > 1:
-                functions = evaluate(Recipe(sources, *layout))
+                functions = evaluate(Design(sources, *layout))
             solve(functions, factor, kept)
             shapes.subtract_running_squares(functions[: len(kept)], totals, left[part])
         return left

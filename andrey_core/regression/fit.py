@@ -9,7 +9,7 @@ import numpy as np
 from andrey_core.citest.queries import Status
 from andrey_core.data.arrays import aligned, namespace
 from andrey_core.data.linear import NEGLIGIBLE
-from andrey_core.data.ranks import ranked
+from andrey_core.data.ranks import order_and_ranks
 from andrey_core.regression import residuals
 from andrey_core.regression.basis import Basis
 from andrey_core.regression.column import Column
@@ -32,10 +32,10 @@ class Fit:
         self._rows, self._added, self._used = len(column.ranks), added, 0
         self.status = Status.EXACT
         """`DETERMINED` or `TOO_FEW_ROWS` if nothing is left to test."""
-        self.lumpy = column.dominated
+        self.discrete = column.discrete
         """Whether the column has too few values for its residual to be ranked."""
         self.ranks: Any = column.ranks
-        """Twice each rank, from 0, of the residual; of the column itself if it is `lumpy`."""
+        """Twice each rank, from 0, of the residual; of the column itself if it is `discrete`."""
 
     @property
     def freedom(self) -> int:
@@ -55,9 +55,9 @@ class Fit:
         self._used, column = used, self.column
         if left < NEGLIGIBLE * self._rows and (not column.categorical or self._all_determined()):
             self.status = Status.DETERMINED
-        # Ranking the residual of a lumpy column would turn fitting noise into a function of S.
-        self.lumpy |= column.gap > 0.5 * math.sqrt(left / self._rows)
-        if not self.lumpy:
+        # Ranking the residual of a discrete column would turn fitting noise into a function of S.
+        self.discrete |= column.spacing > 0.5 * math.sqrt(left / self._rows)
+        if not self.discrete:
             self.ranks = ranks
 
     def _best_contrast(self) -> Any:
@@ -93,7 +93,7 @@ class Fits(list[Fit]):
         out, responses = xp.empty((count, rows)), xp.concatenate([fit._responses() for fit in self])
         log_slopes = np.array([column.log_slope for column in columns])
         left = _code_for(out).regress(out, responses, log_slopes, basis.conditions, self._added)
-        ranks = ranked(out, _TIED)[1]
+        ranks = order_and_ranks(out, _TIED)[1]
         for fit, used, length, own_ranks in zip(
             self, self._added.used.tolist(), left.tolist(), ranks
         ):

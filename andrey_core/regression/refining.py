@@ -16,39 +16,44 @@ from andrey_core.regression.rows import inner, multiply, orthonormalize, remove
 from andrey_core.regression.shapes import best_step, write_step
 
 SPARE_ROWS = 8
+"""The degrees of freedom that a regression must leave for a test."""
 MOST_ADDED = 48
+"""Steps and products for one response. It bounds the time and the memory of a fit."""
 UNIT_LENGTH = 1e3
 """The squared length against which what is new in a function with values near 1 is judged."""
-_FEWEST_WITNESSES = 5
+_FEWEST_EFFECTIVE_ROWS = 5
+"""A few outliers can give a large gain; a real effect rests on many rows."""
 
 
-class Bars(NamedTuple):
+class Thresholds(NamedTuple):
     """The gain, in units of the residual's variance, that a function must pass.
 
-    The bar is lowered once one function has passed it, as more are then likely; where the basis is
-    cramped; and where the residual is rough, since many jumps, each too small to stand out, raise
-    the mean gain of a step.
+    It is lowered once one function has passed it, as more are then likely; where a short table has
+    truncated the basis; and where the steps gain much in total, since many jumps, each too small to
+    stand out, raise the mean gain of a step.
     """
 
     usual: float
     low: float
-    rough: float
-    """The sum of all steps' gains past which a residual is rough."""
+    total_gain: float
+    """The sum of all steps' gains past which the threshold is `low`."""
     step_freedom: float
     """A step is weighed outside its own column's functions alone, so only those count."""
 
     @classmethod
-    def of(cls, rows: int, n_splines: int, stepping: int, places: int, cramped: bool) -> "Bars":
-        """The bars for `stepping` conditions that can step, at so many `places` in all."""
+    def of(
+        cls, rows: int, n_splines: int, stepping: int, places: int, truncated: bool
+    ) -> "Thresholds":
+        """The thresholds for `stepping` conditions that can step, at so many `places` in all."""
         # On long tables a misfit can be real and yet too small to move a test, whose bias is about
         # the share of the variance that is missed times the square root of the rows.
         harmless, log = 0.1 * math.sqrt(rows), math.log(rows)
-        low = 1.2 * log - 2.2 - cramped + 3 * max(math.log(rows / 1000), 0)
+        low = 1.2 * log - 2.2 - truncated + 3 * max(math.log(rows / 1000), 0)
         # By chance the mean gain varies like a chi-squared with some 3 degrees for each spline.
         chance = math.sqrt(2 / (3 * n_splines * max(1, stepping)))
-        rough = -math.inf if cramped else (1 + (0.45 * log - 1.1) * chance) * places
+        total_gain = -math.inf if truncated else (1 + (0.45 * log - 1.1) * chance) * places
         usual = max(1.2 * log + 5, harmless)
-        return cls(usual, max(min(low, 9.0), harmless), rough, rows - n_splines - 3.0)
+        return cls(usual, max(min(low, 9.0), harmless), total_gain, rows - n_splines - 3.0)
 
 
 class Candidates(NamedTuple):
@@ -62,7 +67,7 @@ class Candidates(NamedTuple):
     """`[factor, sample]`."""
     product_weights: Floats
     """The reciprocal of the squared length of each product of two factors; 0 if it is not one."""
-    bars: Bars
+    thresholds: Thresholds
     kinked: Sequence[Column] | None
     """On a long table, the conditions that can step."""
 
@@ -87,8 +92,8 @@ def refine(
     `added[:used]` holds those added so far, which may grow to `most`. Returns how many there are
     now, and the squared length that is left.
     """
-    orders, step_weights, factors, product_weights, bars, kinked = candidates
-    bar, low_bar, rough, step_freedom = bars
+    orders, step_weights, factors, product_weights, thresholds, kinked = candidates
+    threshold, low, total_gain, step_freedom = thresholds
     residual, rows = residuals[watched : watched + 1], residuals.shape[1]
     while True:
         left, freedom = inner(residual, residual)[0, 0], rows - len(span) - used
@@ -101,8 +106,8 @@ def refine(
             total += gains
             if gain * per_step > strength:
                 strength, first, second = gain * per_step, i, place
-        if not watched and total * per_step > rough:
-            bar = low_bar
+        if not watched and total * per_step > total_gain:
+            threshold = low
         # For a product this is a lower bound on the gain.
         scratch = np.empty_like(factors)
         multiply(factors, residual[0], scratch)
@@ -112,7 +117,7 @@ def refine(
                 gain = products[a, b] * products[a, b] * product_weights[a, b] * freedom / left
                 if gain > strength:
                     strength, first, second, is_step = gain, a, b, False
-        if strength <= bar:
+        if strength <= threshold:
             return used, left
         new, shares = added[used : used + 1], added[used + 1 : used + 2]
         if is_step:
@@ -124,12 +129,11 @@ def refine(
         remove(new, added[:used])
         if not len(orthonormalize(new, UNIT_LENGTH)):
             return used, left
-        # A few outliers can give a large gain; a real effect rests on many rows.
         multiply(new, residual[0], shares)
         effect = inner(new, residual)[0, 0]
-        if effect * effect < _FEWEST_WITNESSES * inner(shares, shares)[0, 0]:
+        if effect * effect < _FEWEST_EFFECTIVE_ROWS * inner(shares, shares)[0, 0]:
             return used, left
         remove(residuals, new)
         used += 1
-        if strength > 1.3 * bar:
-            bar = low_bar
+        if strength > 1.3 * threshold:
+            threshold = low

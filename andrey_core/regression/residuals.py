@@ -24,6 +24,7 @@ from andrey_core.regression.rows import (
 from andrey_core.regression.shapes import link_splines
 
 LINK_SPLINES = 7
+"""Cubic B-splines of the fitted values: four pieces."""
 
 
 class Conditions(NamedTuple):

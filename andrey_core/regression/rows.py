@@ -4,7 +4,7 @@ Sums are split at places that depend on the length alone, so threads do not chan
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -49,11 +49,6 @@ def _tiles() -> Any:
     from andrey_core.regression import tiles
 
     return tiles
-
-
-def padded(arrays: Sequence[Any]) -> tuple[Any, ...]:
-    """A batch as a tuple of `BATCH` arrays, so that a kernel is compiled for one length only."""
-    return (*arrays, *[arrays[0]] * (BATCH - len(arrays)))
 
 
 def over_samples(function: Callable[..., R], samples: int, *args: Any) -> list[R]:
@@ -146,11 +141,11 @@ def orthonormalize(rows: Any, length: float) -> Any:
 
 
 def orthonormal_basis(rows: Any) -> Any:
-    """`orthonormalize`, and a second time if the first `is_rough`."""
+    """`orthonormalize`, and a second time if the first `is_ill_conditioned`."""
     factor, kept, magnifications = factor_gram(inner(rows, rows), 0.0)
     solve(rows, factor, kept)
     rows = rows[: len(kept)]
-    if not is_rough(magnifications.max(), rows.shape[1]):
+    if not is_ill_conditioned(magnifications.max(), rows.shape[1]):
         return rows
     # Most rows are exact to the last few digits already. The others are swapped to the end.
     again = magnifications > _EXACT_ENOUGH
@@ -161,7 +156,7 @@ def orthonormal_basis(rows: Any) -> Any:
     return rows[: exact + len(orthonormalize(rows[exact:], 0.0))]
 
 
-def is_rough(magnification: float, samples: int) -> bool:
+def is_ill_conditioned(magnification: float, samples: int) -> bool:
     """Whether a basis is so far from orthonormal that rounding would show in a p-value.
 
     It shows by swapping the ranks of residuals. With more samples each swap matters less.

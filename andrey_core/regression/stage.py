@@ -37,11 +37,11 @@ class RegressionStage:
         self.table, self._most_interactions, self._xp = table, most_interactions, xp
         self.batch = BATCH if xp is np and table.n_rows <= LONG else 1
         """The most columns for `fits`."""
-        room = 1 if xp is np else 8
-        self._columns: ByteCache[Column] = ByteCache(room * max(512 << 20, 1000 * table.n_rows))
+        scale = 1 if xp is np else 8
+        self._columns: ByteCache[Column] = ByteCache(scale * max(512 << 20, 1000 * table.n_rows))
         # A few bases only: one is seldom wanted again, and fresh memory costs as much as making it.
         few = max(4 << 20, min(2500 * table.n_rows, 48 << 20), 200 * table.n_rows)
-        self._bases: ByteCache[Basis] = ByteCache(room * few)
+        self._bases: ByteCache[Basis] = ByteCache(scale * few)
         self._residuals: ByteCache[Floats] = ByteCache()
 
     @staticmethod

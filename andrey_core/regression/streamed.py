@@ -9,11 +9,11 @@ import numpy as np
 from andrey_core.data.arrays import Floats, aligned
 from andrey_core.jit import kernel, signed, unsigned
 from andrey_core.regression import tiles
-from andrey_core.regression.recipe import Recipe, fill
+from andrey_core.regression.design import Design, fill
 from andrey_core.regression.rows import (
     Unstored,
     factor_gram,
-    is_rough,
+    is_ill_conditioned,
     mixing,
     over_samples,
 )
@@ -24,13 +24,13 @@ _NO_WEIGHTS = np.empty((0, 0))
 
 
 class Streamed(Unstored):
-    """An orthonormal basis for the functions of a recipe."""
+    """An orthonormal basis for the functions of a design."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self._recipe, self._size, self._samples = recipe, recipe.size, recipe.sources.shape[1]
+    def __init__(self, design: Design) -> None:
+        self._design, self._size, self._samples = design, design.size, design.sources.shape[1]
         gram = self._pass(np.empty((0, self._samples)), _NO_WEIGHTS)
         factor, kept, magnifications = factor_gram(gram, 0.0)
-        self._rough = is_rough(magnifications.max(), self._samples)
+        self._ill_conditioned = is_ill_conditioned(magnifications.max(), self._samples)
         with serial_blas:
             self._mixing = mixing(factor, kept)
 
@@ -39,7 +39,7 @@ class Streamed(Unstored):
 
     def coordinates(self, rows: Floats) -> Floats:
         weights = self._products(rows)
-        if self._rough:  # What the first weights leave of the rows corrects them.
+        if self._ill_conditioned:  # What the first weights leave of the rows corrects them.
             self.subtract_from(left := rows.copy(), weights)
             weights += self._products(left)
         return weights
@@ -54,14 +54,14 @@ class Streamed(Unstored):
             rows[:] = packed
 
     def _pass(self, rows: Floats, weights: Floats) -> Floats:
-        recipe = self._recipe
+        design = self._design
 
         def run(start: int, stop: int) -> Floats:
-            heights = recipe.n_factors, self._size, len(rows)
+            heights = design.n_factors, self._size, len(rows)
             factors, functions, tile = (aligned((height, TILE)) for height in heights)
             total = np.zeros((len(rows) or self._size, self._size))
             scratch = factors, functions, tile if len(rows) else functions
-            _through_tiles(recipe, scratch, rows, weights, total, start, stop)
+            _through_tiles(design, scratch, rows, weights, total, start, stop)
             return total
 
         first, *rest = over_samples(run, self._samples)
@@ -70,7 +70,7 @@ class Streamed(Unstored):
 
 @kernel
 def _through_tiles(
-    recipe: Recipe,
+    design: Design,
     scratch: tuple[Floats, ...],
     rows: Floats,
     weights: Floats,
@@ -83,7 +83,7 @@ def _through_tiles(
     zero = signed(0)
     for low in range(start, stop, TILE):
         count = min(TILE, stop - low)
-        fill(recipe, low, count, factors, functions, zero)
+        fill(design, low, count, factors, functions, zero)
         for i in range(len(rows)):
             for n in range(unsigned(count)):
                 tile[i, n] = rows[i, unsigned(low) + n]

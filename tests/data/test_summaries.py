@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from andrey_core.data.canonical import rank_by
+from andrey_core.data.linear import correlation_of
 from andrey_core.data.summaries import summarize
 
 
@@ -28,7 +29,7 @@ def test_figures_are_those_of_the_observed_values_however_far_from_zero(shift):
 def test_a_small_tables_products_are_its_correlations():
     values = np.random.default_rng(1).standard_normal((6, 300)).cumsum(axis=0)
     moved = values * 10.0 ** np.arange(-150, 150, 50)[:, None]
-    np.testing.assert_allclose(summarize(moved).mean_products(), np.corrcoef(values), atol=1e-14)
+    np.testing.assert_allclose(correlation_of(summarize(moved)), np.corrcoef(values), atol=1e-14)
 
 
 def test_signatures_tell_copies_from_columns_with_the_same_values():

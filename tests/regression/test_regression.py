@@ -4,9 +4,10 @@ from scipy import stats
 from scipy.interpolate import BSpline
 
 import andrey_core as ac
-from andrey_core.data.ranks import ranked
-from andrey_core.regression import inner, orthonormalize, remove, shapes
-from andrey_core.regression.recipe import Recipe, evaluate
+from andrey_core.data.ranks import order_and_ranks
+from andrey_core.regression import gaussian_factor, shapes, three_cumulant_tail
+from andrey_core.regression.design import Design, evaluate
+from andrey_core.regression.rows import inner, orthonormalize, remove
 from andrey_core.testing.simulate import as_categories, simulate_query
 
 
@@ -37,7 +38,7 @@ def test_ranks_equal_scipys(shift):
     rng = np.random.default_rng(1)
     values = np.vstack((rng.standard_normal((2, 3000)), rng.poisson(2, 3000) * -1.0)) * 50 + shift
     values[0, :2] = 0.0, -0.0
-    ranks = ranked(values)[1]
+    ranks = order_and_ranks(values)[1]
     np.testing.assert_array_equal(ranks, 2 * stats.rankdata(values, axis=1) - 2)
 
 
@@ -135,6 +136,23 @@ def test_interactions_are_made_of_orthonormal_polynomials():
     column = ac.RegressionStage(ac.as_table(values)).column(0)
     shape, numbers = column.part(4, interacting=True)
     terms = np.outer([0, *range(3 + shape.atoms, 1 + shape.factors)], (1, 0, 0))
-    recipe = Recipe(column.sources, np.array([shape]), np.concatenate(numbers), terms)
-    polynomials = evaluate(recipe)[:7]
+    design = Design(column.sources, np.array([shape]), np.concatenate(numbers), terms)
+    polynomials = evaluate(design)[:7]
     np.testing.assert_allclose(polynomials @ polynomials.T / 500, np.eye(7), atol=1e-9)
+
+
+@pytest.mark.parametrize("statistic", [0.0, 1.0, 9.0, 200.0])
+def test_the_tail_is_exact_for_equal_weights(statistic):
+    sums = (7 * 0.3**power for power in (1, 2, 3))
+    expected = stats.chi2.sf(statistic / 0.3, 7)
+    assert three_cumulant_tail(statistic, *sums) == pytest.approx(expected, rel=1e-9)
+    assert three_cumulant_tail(statistic, 0.0, 0.0, 0.0) == 1
+
+
+@pytest.mark.parametrize("limits", [{}, {"largest_error": 1e-9}])
+def test_the_factor_gives_the_gaussian_kernel_matrix_of_tied_points(limits):
+    points = np.random.default_rng(9).standard_normal((1, 300)).round(1)
+    factor = gaussian_factor(points, 300, **limits)
+    assert len(factor) < 40
+    expected = np.exp(-0.5 * (points - points.T) ** 2)
+    np.testing.assert_allclose(factor.T @ factor, expected, atol=2e-9)

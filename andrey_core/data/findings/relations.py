@@ -33,6 +33,7 @@ _GLANCE = 48
 _NEIGHBOURS, _NEIGHBOURS_WITH_GAPS = 12, 30
 """Where all columns cannot be judged at once, each is judged with this many of the nearest."""
 _FEW_VALUES = 10
+"""A column with no more distinct values is taken for flags, counts or codes."""
 _FEW_EVENTS = 15
 """Related rare flags with fewer events than this add up by chance."""
 _CHANCE = 1e-3

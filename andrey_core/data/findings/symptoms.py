@@ -15,6 +15,7 @@ from andrey_core.data.table import Table
 
 _LEAST_ROWS = 12
 _FEW_VALUES = 10
+"""A column with no more distinct values is taken for flags, counts or codes."""
 ID_NAME = re.compile(r"(?i:^|[\W_])(?i:id|index|row|key|no|nr)\.?$|[a-z]I[Dd]$")
 
 

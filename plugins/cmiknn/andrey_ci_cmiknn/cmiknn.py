@@ -6,10 +6,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from andrey_core import Answers, CITest, Given, InputError, RegressionStage, Status, Table
+from andrey_core import (
+    Answers,
+    CITest,
+    Given,
+    InputError,
+    RegressionStage,
+    Status,
+    Table,
+    tie_ranks,
+)
 from andrey_core.citest.outliers import on_inliers
-from andrey_core.data.arrays import Ints
-from andrey_core.data.canonical import rank_by, tie_ranks
+from andrey_core.data import Ints, rank_by
 from andrey_core.errors import require_flag, require_int
 
 if TYPE_CHECKING:
@@ -72,7 +80,7 @@ class CMIknn(CITest):
         strengths = np.sum((scores @ scores.T / rows) ** 2, axis=1)
         skews = scores**2 @ scores.sum(axis=0) / rows
         keys = (1.0 * self.table.constant, strengths, skews, by_values)
-        return rank_by([key.tolist() for key in keys], self.table.labels)
+        return rank_by(keys, self.table.labels)
 
     @cached_property
     def ordered(self) -> Table:

@@ -6,7 +6,7 @@ import numpy as np
 
 from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
 from andrey_core import kernel
-from andrey_core.data.arrays import Array, Floats, Ints, aligned
+from andrey_core.data import Array, Floats, Ints, aligned
 from andrey_core.jit import inline_kernel, signed
 from andrey_core.simd import (
     convert,
@@ -24,6 +24,7 @@ from andrey_core.threads import spans, thread_map, usable_threads
 _PAIRS_PER_TASK = 1 << 26
 """About a tenth of a second, so that an interrupt is noticed."""
 _GROUP = 16
+"""Rows that visit a block of copies in turn, while it is in cache."""
 _load = loader(LANES)
 
 
@@ -140,13 +141,13 @@ def _radius(
 
 
 @inline_kernel
-def _expected_radius(within: Ints, k: int, room: int) -> int:
-    """The radius that holds k rows if x, with `room` to its nearer end, is independent of all."""
+def _expected_radius(within: Ints, k: int, margin: int) -> int:
+    """The radius that holds k rows if x, with `margin` to its nearer end, is independent of all."""
     rows = len(within) - 2
     low, high = 0, rows
     while high - low > 1:
         r = (low + high) >> 1
-        if within[r] * min(r + min(room, r), rows) <= k * rows:
+        if within[r] * min(r + min(margin, r), rows) <= k * rows:
             low = r
         else:
             high = r

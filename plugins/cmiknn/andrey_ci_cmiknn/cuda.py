@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from andrey_ci_cmiknn.layout import LANES, digammas, rank_scores, trend
-from andrey_core.data.arrays import Floats, Ints
+from andrey_core.data import Floats, Ints
 from andrey_core.threads import spans, stop_if_interrupted
 
 THREADS = 128
+"""In a block. Each has its own histograms in shared memory, which bounds their number."""
 _TILE_CELLS = 1 << 25
 """Rows are taken in tiles of this many pairs, 1 GB of tables, so memory is linear in the rows."""
 

@@ -1,6 +1,7 @@
 """Where the neighbours are counted."""
 
 import os
+import warnings
 from functools import cache
 from typing import Any, Protocol
 
@@ -10,14 +11,7 @@ from andrey_ci_cmiknn.cpu import Cpu
 from andrey_ci_cmiknn.cuda import Cuda
 from andrey_ci_cmiknn.layout import LANES
 from andrey_core import InputError, PluginError
-from andrey_core.data.arrays import Floats, Ints
-from andrey_core.execution.backend import (
-    cupy,
-    is_out_of_memory,
-    report_fallback,
-    report_unusable_gpu,
-    requested_backend,
-)
+from andrey_core.data import Floats, Ints, cupy, gpu_fault, requested_backend
 
 GPU_THRESHOLD = 1_000_000
 """Rows squared from which "auto" uses a GPU."""
@@ -45,7 +39,8 @@ def choose_counter(rows: int) -> Counter:
     except InputError:
         if backend == "cuda":
             raise
-        report_unusable_gpu()
+        if fault := gpu_fault():
+            report_fallback(f"The GPU cannot be used ({fault})")
         return Cpu()
     if not isinstance(gpu, str):
         return gpu if backend == "cuda" else _WhileItFits(gpu)
@@ -66,11 +61,23 @@ class _WhileItFits:
         try:
             return counter.count(x, sources, y, z, k)
         except Exception as error:
-            if isinstance(counter, Cpu) or not is_out_of_memory(error):
+            if isinstance(counter, Cpu) or not _is_out_of_memory(error):
                 raise
         self.counter = Cpu()
         report_fallback("cmiknn has run out of GPU memory")
         return self.counter.count(x, sources, y, z, k)
+
+
+@cache
+def report_fallback(cause: str) -> None:
+    """Say, once for each cause, why "auto" has left a GPU for the CPU."""
+    warnings.warn(f"{cause}, so the CPU is used. ANDREY_BACKEND=cpu chooses that.", stacklevel=2)
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    """Whether CuPy's pool, CUDA's runtime or its driver has said that the device is full."""
+    codes = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY")
+    return isinstance(error, MemoryError) or any(code in str(error) for code in codes)
 
 
 def _threshold() -> float:

@@ -12,14 +12,16 @@ from andrey_ci_cmiknn.layout import LANES, UNIT, rank_type
 from andrey_ci_cmiknn.ranking import Ranking
 from andrey_ci_cmiknn.shuffles import draw_block, nearest_rows
 from andrey_core import Answers, ByteCache, Given, Status
-from andrey_core.data.arrays import Floats, Ints
+from andrey_core.data import Floats, Ints
 from andrey_core.threads import stop_if_interrupted, thread_map
 
 if TYPE_CHECKING:
     from andrey_ci_cmiknn.cmiknn import CMIknn
 
 _BATCH_BLOCKS = 8
+"""Blocks of copies counted together: 512, which is all of the default 500 shuffles."""
 _THREADED_ROWS = 1500
+"""On fewer rows, ranking a column or drawing a block is too brief to hand to a thread."""
 _CONDITION_SCALE = 0.4
 """Residuals hardly depend on the conditions, so distances in those count for less. That spends
 the neighbours on x and y, and finds finer dependence."""

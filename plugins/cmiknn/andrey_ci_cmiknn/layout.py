@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import digamma
 
-from andrey_core.data.arrays import Floats, Ints
-from andrey_core.data.ranks import normal_score_table
+from andrey_core.data import Floats, Ints, normal_score_table
 
 LANES = 64
 """Copies of x are laid out `[block, row, lane]`, so one load reads a row of a whole block."""

@@ -9,8 +9,7 @@ import numpy as np
 from andrey_ci_cmiknn.layout import rank_type
 from andrey_core import ByteCache, CITest, Given, RegressionStage, Status, Table
 from andrey_core.citest.outliers import inliers
-from andrey_core.data.arrays import Floats, Ints
-from andrey_core.data.ranks import normal_score_table, ranked
+from andrey_core.data import Floats, Ints, normal_score_table, order_and_ranks
 from andrey_core.regression import inner, is_linear_function, subtract
 
 _CROWDED = 0.065
@@ -82,7 +81,7 @@ class Ranking:
         return scores
 
     def _rank(self, values: Floats, column: int) -> Ints:
-        order, shared = ranked(values)
+        order, shared = order_and_ranks(values)
         if not np.diff(values[order]).all():
             # Keyed by the pattern of ties too. Else one seed would give nearly constant columns
             # the same ranks, and so the same chance dependence, in every table of this length.

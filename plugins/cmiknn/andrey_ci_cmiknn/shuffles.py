@@ -5,7 +5,7 @@ from scipy.spatial import KDTree
 
 from andrey_ci_cmiknn.layout import LANES
 from andrey_core import kernel
-from andrey_core.data.arrays import Array, Ints
+from andrey_core.data import Array, Ints
 from andrey_core.threads import spans, thread_map
 
 

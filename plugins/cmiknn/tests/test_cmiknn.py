@@ -52,10 +52,10 @@ def test_every_lane_equals_the_naive_twin(rank_type):
 
 
 def test_statistic_equals_the_reference_packages():
-    reference = pytest.importorskip("andrey.core.ci_cmiknn")
-    data = simulate_query("smooth", 400, 2, np.random.default_rng(1), strength=0.5)
-    for given in ([], [2], [2, 3]):
-        expected = reference.CMIknn(data).statistic(0, 1, given)
+    # Recorded from `CMIknn(data).statistic` of andrey-core 0.10.0, which CI does not install.
+    data = np.random.RandomState(1).standard_normal((400, 4))[:, ::-1].cumsum(axis=1)[:, ::-1]
+    recorded = {(): 0.6505935346807732, (2,): 0.2345986724904514, (2, 3): 0.19016574768218275}
+    for given, expected in recorded.items():
         assert CMIknn(data).statistic(0, 1, given) == pytest.approx(expected, abs=1e-9)
 
 

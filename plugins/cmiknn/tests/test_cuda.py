@@ -14,8 +14,7 @@ from andrey_ci_cmiknn import cuda, device
 from andrey_ci_cmiknn.cpu import Cpu
 
 import andrey_core as ac
-from andrey_core.execution import backend
-from andrey_core.execution.backend import cupy
+from andrey_core.data import backend, cupy
 
 
 def real_cupy():
@@ -131,7 +130,7 @@ def test_a_device_that_miscounts_is_not_used(xp, monkeypatch):
     monkeypatch.setattr(device, "cupy", lambda: xp)
     monkeypatch.setattr(device, "_checked_gpu", device._checked_gpu.__wrapped__)
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
-    backend.report_fallback.cache_clear()
+    device.report_fallback.cache_clear()
     with pytest.warns(UserWarning, match="counts differ.*the CPU is used"):
         assert isinstance(device.choose_counter(10_000), Cpu)
     monkeypatch.setenv("ANDREY_BACKEND", "cuda")
@@ -140,7 +139,7 @@ def test_a_device_that_miscounts_is_not_used(xp, monkeypatch):
 
 
 def test_without_a_gpu_cuda_is_an_error_and_auto_uses_the_cpu(monkeypatch):
-    monkeypatch.setattr("andrey_core.execution.backend._probe", lambda: (None, "no driver", False))
+    monkeypatch.setattr("andrey_core.data.backend._probe", lambda: (None, "no driver", False))
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
     assert isinstance(device.choose_counter(10_000), Cpu)
     monkeypatch.setenv("ANDREY_BACKEND", "cuda")
@@ -167,7 +166,7 @@ def test_auto_reports_a_gpu_that_is_there_but_unusable_once(
     monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(zeros=zeros, cuda=runtime))
     monkeypatch.setattr(backend, "_probe", backend._probe.__wrapped__)
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
-    backend.report_fallback.cache_clear()
+    device.report_fallback.cache_clear()
     assert all(isinstance(device.choose_counter(10_000), Cpu) for _ in range(3))
     assert [failure in str(warning.message) for warning in recwarn] == [True] * reports
 
@@ -188,7 +187,7 @@ def test_auto_goes_on_on_the_cpu_when_the_gpu_is_full(error, monkeypatch):
     )
     monkeypatch.setenv("ANDREY_BACKEND", "auto")
     monkeypatch.setenv("ANDREY_CMIKNN_GPU_THRESHOLD", "0")
-    backend.report_fallback.cache_clear()
+    device.report_fallback.cache_clear()
     with pytest.warns(UserWarning, match="out of GPU memory"):
         found = ac.pc(data, "cmiknn", n_jobs=1)
     assert (found.graph, len(calls)) == (expected.graph, 3)

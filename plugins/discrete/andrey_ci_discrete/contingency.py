@@ -11,7 +11,6 @@ from andrey_core import (
     BasisBIC,
     CITest,
     Given,
-    InputError,
     Queries,
     Score,
     Status,
@@ -46,13 +45,7 @@ class ChiSquare(CITest):
     def __init__(self, data: Any, *, correct_sparse: bool = True) -> None:
         self.correct_sparse = require_flag("correct_sparse", correct_sparse)
         super().__init__(data)
-        for column, categories in self.table.categories.items():
-            if len(categories) > MAX_CATEGORIES:
-                raise InputError(
-                    f"Column {self.table.labels[column]!r} has {len(categories):,} categories, and "
-                    f"{self.name} takes at most {MAX_CATEGORIES:,}. Merge the rare ones or, if it "
-                    "is an ID, drop it."
-                )
+        self.table.require_few_categories(self.name, MAX_CATEGORIES)
 
     @cached_property
     def _coded(self) -> "CodedTable":

@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
-from scipy.special import chdtrc
 
 from andrey_core import kernel
-from andrey_core.data.arrays import Floats, Ints
-from andrey_core.data.ranks import ranked
+from andrey_core.data import Floats, Ints, order_and_ranks
+from andrey_core.regression import three_cumulant_tail
 
 
 class Ranked:
@@ -16,7 +15,7 @@ class Ranked:
     def __init__(self, values: Floats) -> None:
         rows = len(values)
         # Equal rows can leave a regression with residuals that differ by rounding.
-        self.order, self.ranks = ranked(values, 1e-11 * float(values.std()))
+        self.order, self.ranks = order_and_ranks(values, 1e-11 * float(values.std()))
         ordered = self.ranks[self.order] / (2 * rows)
         self.mean_distances = np.empty(rows)
         below = np.cumsum(ordered)
@@ -43,8 +42,7 @@ def distance_test(a: Ranked, b: Ranked, inflation: float = 1.0) -> tuple[float, 
     """The distance correlation (Székely, Rizzo and Bakirov 2007), and its p-value.
 
     Under independence the rows times the squared covariance is a weighted sum of chi-squared
-    variables, whose largest weight is multiplied by `inflation`. The p-value is that of a shifted
-    and scaled chi-squared law with the same three cumulants.
+    variables, whose largest weight is multiplied by `inflation`.
     """
     rows = len(a.ranks)
     cross = _cross_distances(a.order, a.ranks, b.ranks) / (2 * rows**4)
@@ -52,11 +50,9 @@ def distance_test(a: Ranked, b: Ranked, inflation: float = 1.0) -> tuple[float, 
     covariance = max(float(cross - 2 * means + a.traces[0] * b.traces[0]), 0.0)
     traces = a.traces * b.traces
     powers = np.arange(1, 4)
-    first, second, third = traces + np.cbrt(traces[2]) ** powers * (inflation**powers - 1)
-    freedom = (second / third) ** 2 * second
-    shifted = ((rows - 1) * covariance - first) * math.sqrt(freedom / second) + freedom
+    sums = traces + np.cbrt(traces[2]) ** powers * (inflation**powers - 1)
     correlation = min(math.sqrt(covariance / math.sqrt(traces[1])), 1.0)
-    return correlation, float(chdtrc(freedom, max(shifted, 0.0)))
+    return correlation, three_cumulant_tail((rows - 1) * covariance, *sums.tolist())
 
 
 # Rows enter in the order of x. A Fenwick tree over y holds the count and the sums of x, y and xy

@@ -1,17 +1,17 @@
 """Gaussian-process regression with a squared-exponential kernel, on low-rank factors."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from andrey_core import summing_kernel
-from andrey_core.data.arrays import Floats
+from andrey_core.data import Floats
+from andrey_core.regression import gaussian_factor
 from andrey_core.threads import stop_if_interrupted
 
 NOISE_RATIOS = np.geomspace(1e-6, 1e4, 81)
 """The noise's variance over the signal's. The first is the floor that keeps a fit well posed."""
 _TOLERANCE = 1e-9
+"""The error of a kernel matrix's factor: a thousandth of the least noise."""
 
 
 class Process:
@@ -52,38 +52,4 @@ class Process:
 
 def kernel_factor(points: Floats, length: float, max_rank: int) -> Floats:
     """`F[rank, row]`, with `F.T @ F` near the kernel matrix of `points[coordinate, row]`."""
-    # Many rows tie for the next pivot. A preference that depends on a row's place in space alone
-    # settles that in the same way for any order of the rows, and under rounding.
-    preference = 1 + 0.05 * np.sin(7 * np.sqrt(np.arange(2, len(points) + 2)) @ points + 1)
-    factor = np.empty((min(max_rank, points.shape[1]), points.shape[1]))
-    return factor[: _cholesky(points / length, preference, factor)]
-
-
-# Cholesky's method with pivoting, which reads one row of the kernel matrix at each step. A row of
-# `factor` runs over the samples, so every inner loop is contiguous.
-@summing_kernel
-def _cholesky(points: Floats, preference: Floats, factor: Floats) -> int:
-    rows = points.shape[1]
-    left = np.ones(rows)
-    for rank in range(len(factor)):
-        pivot, best = 0, 0.0
-        for i in range(rows):
-            if left[i] * preference[i] > best:
-                pivot, best = i, left[i] * preference[i]
-        if best < _TOLERANCE:
-            return rank
-        new = factor[rank]
-        for i in range(rows):
-            distance = 0.0
-            for k in range(len(points)):
-                distance += (points[k, i] - points[k, pivot]) ** 2
-            new[i] = math.exp(-0.5 * min(distance, 200.0))
-        for k in range(rank):
-            earlier, weight = factor[k], factor[k, pivot]
-            for i in range(rows):
-                new[i] -= weight * earlier[i]
-        scale = 1 / math.sqrt(left[pivot])
-        for i in range(rows):
-            new[i] *= scale
-            left[i] -= new[i] * new[i]
-    return len(factor)
+    return gaussian_factor(points, max_rank, width=length, largest_error=_TOLERANCE)

@@ -8,8 +8,7 @@ import numpy as np
 from andrey_ci_gpdc.distance import Ranked, distance_test
 from andrey_ci_gpdc.process import Process, kernel_factor
 from andrey_core import ByteCache, Given, RegressionStage, Status, Table
-from andrey_core.data.arrays import Floats
-from andrey_core.data.ranks import normal_score_table
+from andrey_core.data import Floats, normal_score_table
 from andrey_core.regression import is_linear_function
 
 LENGTHS = (0.25, 0.5, 1.0, 2.0, 4.0)
@@ -23,7 +22,7 @@ class Residual(NamedTuple):
     ranked: Ranked
     fitted: float
     """The degrees of freedom that its regression took."""
-    lumpy: bool
+    discrete: bool
 
     @property
     def nbytes(self) -> int:
@@ -36,7 +35,7 @@ class Residual(NamedTuple):
         shared = min(self.fitted, other.fitted)
         surplus = shared / max(rows - 1 - shared, 1)
         correlation, p = distance_test(self.ranked, other.ranked, 1 + _LINEAR_SHARE * surplus)
-        if self.lumpy and other.lumpy:
+        if self.discrete and other.discrete:
             # No such column is a function plus independent noise: both residuals still depend on
             # the conditions, and only their covariance is zero (Shah and Peters 2020).
             a, b = self.values, other.values
@@ -62,21 +61,21 @@ class Residuals:
         self._stage = RegressionStage(table) if residualize else None
         self._values = (table.scored if residualize else table).summaries.standardized
         # Room for one set at the largest size, or a query would decompose its kernels twice.
-        room = max(256 << 20, 16 * len(LENGTHS) * max_rank * table.n_rows)
-        self._processes: ByteCache[_Processes] = ByteCache(room)
+        limit = max(256 << 20, 16 * len(LENGTHS) * max_rank * table.n_rows)
+        self._processes: ByteCache[_Processes] = ByteCache(limit)
         self._kept: ByteCache[Residual] = ByteCache()
 
     def of(self, column: int, given: Given) -> Residual | Status:
         """The residual, or why there is none."""
         if (found := self._kept.find((column, given))) is not None:
             return found
-        values, fitted, lumpy = self._values[column], 0.0, False
+        values, fitted, discrete = self._values[column], 0.0, False
         if given:
             if self._stage is not None:
                 fit = self._stage.fit(column, given)
                 if fit.status != Status.EXACT:
                     return fit.status
-                fitted, lumpy = self._rows - 1 - fit.freedom, bool(fit.lumpy)
+                fitted, discrete = self._rows - 1 - fit.freedom, bool(fit.discrete)
                 values = normal_score_table(self._rows)[fit.ranks]
                 fit.remove(values[None])
             elif is_linear_function(self._values, column, given):
@@ -88,12 +87,12 @@ class Residuals:
                 return Status.DETERMINED
             # Of a row that is fitted exactly only rounding is left, which must not be ranked.
             values[np.abs(values) < 1e-6 * values.std()] = 0
-            if spread is not None and not lumpy:
+            if spread is not None and not discrete:
                 values = values * fit.basis.weights
                 # The logarithm of a size that is kept from zero has nearly Gaussian noise.
                 size = np.log(np.abs(values) + 0.2 * np.abs(values).mean())
                 values *= np.exp(1.3 * (spread.residual(size)[0] - size))
-        found = Residual(values, Ranked(values), fitted, lumpy)
+        found = Residual(values, Ranked(values), fitted, discrete)
         self._kept.keep((column, given), found)
         return found
 

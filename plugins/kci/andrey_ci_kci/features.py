@@ -4,18 +4,17 @@ import math
 
 import numpy as np
 
-from andrey_ci_kci.cholesky import gaussian_factor
 from andrey_ci_kci.null import Spectrum
 from andrey_core import ByteCache, Given, RegressionStage, Status, Table
-from andrey_core.data.arrays import Floats
-from andrey_core.data.ranks import normal_score_table
-from andrey_core.regression import is_linear_function
+from andrey_core.data import Floats, normal_score_table
+from andrey_core.regression import gaussian_factor, is_linear_function
 
 _PUBLISHED_RIDGE = 1e-3
 _RIDGE = 1.0
 """After the regression stage little is left to fit, and a small ridge would only spend rows."""
 _ALONE_TOLERANCE = 1e-7
 _JOINT_TOLERANCE = 1e-4
+"""Mean errors of a factor. With the conditions, each further digit takes far more rank."""
 
 
 class Regression:
@@ -26,7 +25,7 @@ class Regression:
 
     def __init__(self, points: Floats, basis: Floats, ridge: float, max_rank: int) -> None:
         # What the factor leaves out has a trace so far below the ridge that it would not be fitted.
-        factor = gaussian_factor(points, 0.02 * ridge / points.shape[1], max_rank)
+        factor = gaussian_factor(points, max_rank, mean_error=0.02 * ridge / points.shape[1])
         factor -= (factor @ basis.T) @ basis
         values, vectors = np.linalg.eigh(factor @ factor.T)
         used = values > 1e-4 * ridge
@@ -53,9 +52,9 @@ class Features:
         self._stage = RegressionStage(table) if residualize else None
         self._values = (table.scored if residualize else table).summaries.standardized
         # Room for one of each at the largest size, or a query would build it twice.
-        room = max(256 << 20, 10 * max_rank * table.n_rows)
-        self._regressions: ByteCache[Regression] = ByteCache(room)
-        self._spectra: ByteCache[Spectrum] = ByteCache(room)
+        limit = max(256 << 20, 10 * max_rank * table.n_rows)
+        self._regressions: ByteCache[Regression] = ByteCache(limit)
+        self._spectra: ByteCache[Spectrum] = ByteCache(limit)
 
     def regression(self, given: Given) -> Regression:
         def make() -> Regression:
@@ -76,14 +75,16 @@ class Features:
             fit = self._stage.fit(column, given)
             if fit.status != Status.EXACT:
                 return fit.status
-            if not fit.lumpy:
+            if not fit.discrete:
                 points = normal_score_table(self._table.n_rows)[fit.ranks][None] / self._width
         elif given and is_linear_function(self._values, column, given):
             return Status.DETERMINED
         if joint:
             points = np.vstack((points, self._conditions(given) / 2))
         tolerance = _JOINT_TOLERANCE if joint else _ALONE_TOLERANCE
-        factor = gaussian_factor(points, tolerance / max(1, self._width) ** 2, self._max_rank)
+        factor = gaussian_factor(
+            points, self._max_rank, mean_error=tolerance / max(1, self._width) ** 2
+        )
         factor -= factor.mean(axis=1, keepdims=True)
         if fit is not None:
             fit.remove(factor)
@@ -92,7 +93,7 @@ class Features:
         found = Spectrum.of(factor)
         if not len(found.values):
             return Status.DETERMINED
-        if fit is not None and fit.lumpy:
+        if fit is not None and fit.discrete:
             fitted = fit.basis.rows @ found.diagonal @ fit.basis.rows
             found = found._replace(expected=np.maximum(fitted, 0))
         self._spectra.keep((column, given, joint), found)

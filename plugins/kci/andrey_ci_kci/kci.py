@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from andrey_ci_kci.features import Features
 
 MAX_CATEGORIES = 64
+"""Each takes a coordinate of the points, and a column of the kernel matrix's factor."""
 
 
 def _is_number(value: object) -> bool:
@@ -55,13 +56,7 @@ class KCI(StatisticTest):
         self.rank_based = self.residualize = require_flag("residualize", residualize)
         self.reliable_rows = 100
         super().__init__(data)
-        for column, categories in self.table.categories.items():
-            if len(categories) > MAX_CATEGORIES:
-                raise InputError(
-                    f"Column {self.table.labels[column]!r} has {len(categories):,} categories, and "
-                    f"kci takes at most {MAX_CATEGORIES}. Merge the rare ones or, if it is an ID, "
-                    "drop it."
-                )
+        self.table.require_few_categories(self.name, MAX_CATEGORIES)
 
     @cached_property
     def _features(self) -> "Features":

@@ -1,16 +1,18 @@
 """The statistic of two factored kernel matrices, and its law under independence."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc
 
-from andrey_core.data.arrays import Floats
+from andrey_core.data import Floats
+from andrey_core.regression import three_cumulant_tail
 
 _LEAST_PRODUCT = 1e-3
+"""Of the largest. A smaller product adds under a millionth as much to the second cumulant."""
 _MOST_PRODUCTS = 400
+"""Their covariance takes time as the square of this, for each row."""
 _TILE = 4096
+"""Products are formed for this many rows at a time, which bounds their memory at 13 MB."""
 
 
 class Spectrum(NamedTuple):
@@ -37,8 +39,7 @@ class Spectrum(NamedTuple):
 def trace_test(a: Spectrum, b: Spectrum, weights: Floats | None) -> tuple[float, float]:
     """`trace(Ka @ Kb) / rows` and its p-value. `weights` is None if there are no conditions.
 
-    Under independence the trace is a weighted sum of chi-squared variables. The p-value is that
-    of a shifted and scaled chi-squared law with the same three cumulants.
+    Under independence the trace is a weighted sum of chi-squared variables.
     """
     rows = a.rows.shape[1]
     trace = float(((a.rows @ b.rows.T) ** 2).sum())
@@ -52,12 +53,7 @@ def trace_test(a: Spectrum, b: Spectrum, weights: Floats | None) -> tuple[float,
             # Two rare values that never meet leave no trace in their product's own variance.
             shortfall = max(float(a.expected * b.expected @ weights**2) / sums[0], 1)
             sums = [total * shortfall**k for k, total in enumerate(sums, 1)]
-    first, second, third = sums
-    if not third > 0:
-        return trace / rows, 1.0
-    freedom = (second / third) ** 2 * second
-    shifted = (trace - first) * math.sqrt(freedom / second) + freedom
-    return trace / rows, float(chdtrc(freedom, max(shifted, 0.0)))
+    return trace / rows, three_cumulant_tail(trace, *sums)
 
 
 def _product_traces(a: Spectrum, b: Spectrum, weights: Floats) -> list[float]:

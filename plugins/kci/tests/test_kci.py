@@ -2,11 +2,11 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from andrey_ci_kci.cholesky import gaussian_factor
 from scipy.spatial.distance import cdist
 from scipy.stats import chi2, norm, rankdata, zscore
 
 import andrey_core as ac
+from andrey_core.regression import gaussian_factor
 from andrey_core.testing.simulate import simulate_query
 
 
@@ -62,7 +62,7 @@ def test_low_rank_answer_is_the_dense_one(residualize, n_given, strength):
 
 def test_factor_meets_its_tolerance_with_few_columns():
     points = np.random.default_rng(0).standard_normal((2, 800))
-    factor = gaussian_factor(points, 1e-6, 400)
+    factor = gaussian_factor(points, 400, mean_error=1e-6)
     assert len(factor) < 200
     assert np.abs(gram(points.T) - factor.T @ factor).mean() < 1e-6
 

@@ -1,15 +1,14 @@
 """Polynomial features of the regression stage's residuals."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from andrey_core import Status
-from andrey_core.data.arrays import Floats, Ints, aligned, namespace
-from andrey_core.data.ranks import normal_score_table
+from andrey_core.data import Floats, Ints, aligned, namespace, normal_score_table
 from andrey_core.jit import plain_kernel
-from andrey_core.regression import Fit, Fits
-from andrey_core.regression.rows import over_samples, padded
+from andrey_core.regression import BATCH, Fit, Fits, over_samples
 
 
 class Features(NamedTuple):
@@ -18,7 +17,7 @@ class Features(NamedTuple):
     polynomial: bool
     """If so the rows are orthonormal and of rising degree; if not, they are indicators."""
     variances: Any
-    """For a lumpy column, each row's fitted variance at each sample; else None."""
+    """For a discrete column, each row's fitted variance at each sample; else None."""
     weights: Any
     moderators: Any
 
@@ -29,12 +28,17 @@ class Features(NamedTuple):
 
 def features_of(fits: Fits, count: int) -> list[Features | Status]:
     """Up to `count` polynomials of each fit's ranks, or indicators of its categories."""
-    counts = [min(count, fit.column.n_values - 1) if fit.lumpy else count for fit in fits]
+    counts = [min(count, fit.column.n_values - 1) if fit.discrete else count for fit in fits]
     for i, fit in enumerate(fits):
         if fit.column.categorical or fit.status != Status.EXACT:
             counts[i] = 0
     made = fits.features(_polynomials([fit.ranks for fit in fits], count), counts)
     return [fit.status or _finish(fit, rows) for fit, rows in zip(fits, made)]
+
+
+def padded(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    """A batch as a tuple of `BATCH` arrays, so that a kernel is compiled for one length only."""
+    return (*arrays, *[arrays[0]] * (BATCH - len(arrays)))
 
 
 def _finish(fit: Fit, rows: Any) -> Features | Status:
@@ -46,7 +50,7 @@ def _finish(fit: Fit, rows: Any) -> Features | Status:
         fit.remove(rows)
     if not len(rows):
         return Status.DETERMINED
-    if fit.lumpy:
+    if fit.discrete:
         xp, squares = namespace(rows), rows * rows * basis.weights**2
         fit.remove(noise := squares.copy())
         variances = xp.maximum(squares - noise, 0) * xp.sqrt(xp.maximum(1 - basis.leverage, 0))

@@ -10,12 +10,12 @@ from scipy.special import ndtri
 
 from andrey_ci_rcot.moments import product_moments, quadratic_tests
 from andrey_core import ByteCache, CITest, Given, Status
-from andrey_core.citest.statistic import Comparison
-from andrey_core.data.arrays import on_host
+from andrey_core.data import on_host
 from andrey_core.regression import is_linear_function
 
 _RIDGE = 1e-10
 _BANDWIDTH_ROWS = 500
+"""Both are the published method's."""
 
 
 class FourierMethod:
@@ -29,7 +29,9 @@ class FourierMethod:
         pairs = [(i, j, -1, 0) for i in range(n_features) for j in range(n_features)]
         self._terms = np.array(pairs, np.intp)
 
-    def compare_all(self, pairs: list[list[int]], given: Given) -> Iterator[Comparison]:
+    def compare_all(
+        self, pairs: list[list[int]], given: Given
+    ) -> Iterator[tuple[float, float] | Status]:
         """Each pair's statistic and p-value, given this set."""
         xp, rows = self._xp, self._test.table.n_rows
 
@@ -50,14 +52,15 @@ class FourierMethod:
                 own -= ((own @ features.T) @ whitening.T) @ whitening @ features
             return own
 
-        def compare(x: int, y: int) -> Comparison:
+        def compare(x: int, y: int) -> tuple[float, float] | Status:
             a, b = (self._kept.get((v, given), lambda v=v: residuals(v)) for v in (x, y))  # type: ignore[misc]
             if not len(a) or not len(b):
                 return Status.DETERMINED
-            ((sums, gram),) = product_moments([a], [b], a[:0], xp.ones(rows), self._terms)
+            moments = product_moments([a], [b], a[:0], xp.ones(rows), self._terms)
+            gram, sums = moments[0, :-1], moments[0, -1]
             gram -= np.outer(sums, sums) / rows
             scales = np.full(len(sums), rows**-0.5)
-            statistic, (p,) = quadratic_tests(sums, gram, scales, np.array([0, len(sums)]))
+            ((statistic, (p,)),) = quadratic_tests(moments, scales, np.array([0, len(sums)]))
             return statistic, p
 
         return starmap(compare, pairs)

@@ -1,42 +1,44 @@
 """The sums of products of features, their covariance, and the p-value that follows."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special.cython_special import chdtrc
 
+from andrey_ci_rcot.features import padded
 from andrey_core import kernel, summing_kernel
-from andrey_core.data.arrays import Floats, Ints, is_host, namespace, on_host
-from andrey_core.regression.rows import over_samples, padded
+from andrey_core.data import Floats, Ints, namespace, on_host
+from andrey_core.regression import over_samples, three_cumulant_tail
 
 _TILE = 200
+"""Samples. Thirty products then take 48 kB, about a first cache level."""
 
 
 def product_moments(
     firsts: Sequence[Any], seconds: Sequence[Any], moderators: Any, weights: Any, terms: Ints
-) -> list[tuple[Floats, Floats]]:
-    """For a batch of pairs: the products' sums, and the Gram matrix of them times `weights`.
+) -> Floats:
+    """For each pair of a batch: the Gram matrix of its weighted products, then a row of their sums.
 
     A row of `terms` is a feature of the first of a pair, one of the second, a moderator or -1, and
     the first term of its group. Only the lower triangle within each group is filled.
     """
-    if not is_host(weights):
-        return [_on_device(a, b, moderators, weights, terms) for a, b in zip(firsts, seconds)]
+    if namespace(weights) is not np:
+        return np.array(
+            [_on_device(*pair, moderators, weights, terms) for pair in zip(firsts, seconds)]
+        )
     pairs = padded(firsts), padded(seconds), len(firsts)
     first, *rest = over_samples(_moments, len(weights), *pairs, moderators, weights, terms)
-    return [(both[-1], both[:-1]) for both in sum(rest, first)]
+    return sum(rest, first)
 
 
-def _on_device(a: Any, b: Any, moderators: Any, weights: Any, terms: Ints) -> tuple[Floats, Floats]:
+def _on_device(a: Any, b: Any, moderators: Any, weights: Any, terms: Ints) -> Floats:
     i, j, k, _ = namespace(a).asarray(terms).T
     products = a[i] * b[j]
     if moderated := int((terms[:, 2] >= 0).sum()):
         products[-moderated:] *= moderators[k[-moderated:]]
     sums = products.sum(axis=1)
     products *= weights
-    return on_host(sums), on_host(products @ products.T)
+    return np.vstack((on_host(products @ products.T), on_host(sums)))
 
 
 # Products are formed a tile of samples at a time and never leave the first cache level. The last
@@ -86,32 +88,29 @@ def _moments(
 
 
 def quadratic_tests(
-    sums: Floats, gram: Floats, scales: Floats, starts: Ints
-) -> tuple[float, list[float]]:
-    """The squared length of the scaled `sums`, and a p-value for each group's part of it.
-
-    Under the null a part is a weighted sum of chi-squared variables. Its p-value is that of a
-    shifted and scaled chi-squared law with the same three cumulants (Hall 1983; Buckley and
-    Eagleson 1988).
-    """
-    laws = np.empty((len(starts) - 1, 2))
-    statistic = _matched(sums, gram, scales, starts, laws)
-    return statistic, [chdtrc(freedom, shifted) for freedom, shifted in laws.tolist()]
+    moments: Floats, scales: Floats, starts: Ints
+) -> list[tuple[float, list[float]]]:
+    """For each pair: the squared length of its scaled sums, and a p-value for each group's part."""
+    return [
+        (sum([group[0] for group in groups]), [three_cumulant_tail(*group) for group in groups])
+        for groups in _traces(moments, scales, starts).tolist()
+    ]
 
 
-# The cumulants are traces of powers of the covariance, so no eigenvalues are needed.
 @kernel
-def _matched(sums: Floats, lower: Floats, scales: Floats, starts: Ints, laws: Floats) -> float:
-    """Write each group's degrees of freedom and its statistic on that law's scale."""
-    c, total = np.empty((len(sums), len(sums))), 0.0
-    for group in range(len(laws)):
+def _traces(moments: Floats, scales: Floats, starts: Ints) -> Floats:
+    """`[pair, group]`: the statistic, and the traces of three powers of the sums' covariance."""
+    c, groups = np.empty((len(scales), len(scales))), len(starts) - 1
+    results = np.empty((len(moments), groups, 4))
+    for turn in range(len(moments) * groups):
+        own, group = moments[turn // groups], turn % groups
         start, size = starts[group], starts[group + 1] - starts[group]
         statistic = first = second = third = 0.0
         for i in range(size):
-            scale = scales[start + i]
-            statistic += sums[start + i] * sums[start + i] * scale * scale
+            scale, total = scales[start + i], own[-1, start + i]
+            statistic += total * total * scale * scale
             for j in range(i + 1):
-                c[i, j] = c[j, i] = lower[start + i, start + j] * scale * scales[start + j]
+                c[i, j] = c[j, i] = own[start + i, start + j] * scale * scales[start + j]
         for i in range(size):
             first += c[i, i]
             for j in range(i + 1):
@@ -119,8 +118,6 @@ def _matched(sums: Floats, lower: Floats, scales: Floats, starts: Ints, laws: Fl
                 for k in range(size):
                     square += c[i, k] * c[j, k]
                 second, third = second + c[i, j] * twice, third + square * twice
-        freedom = second / third * second / third * second
-        shifted = (statistic - first) * math.sqrt(freedom / second) + freedom
-        laws[group, 0], laws[group, 1] = (freedom, shifted) if third > 0 < shifted else (1.0, 0.0)
-        total += statistic
-    return total
+        out = results[turn // groups, group]
+        out[0], out[1], out[2], out[3] = statistic, first, second, third
+    return results

@@ -11,17 +11,18 @@ from andrey_core import (
     InputError,
     RegressionStage,
     StatisticTest,
+    Status,
     as_table,
 )
-from andrey_core.citest.statistic import Comparison
+from andrey_core.data import cupy, requested_backend
 from andrey_core.errors import require_flag, require_int
-from andrey_core.execution.backend import cupy, requested_backend
 
 if TYPE_CHECKING:
     from andrey_ci_rcot.fourier import FourierMethod
     from andrey_ci_rcot.residual import ResidualMethod
 
 MAX_CATEGORIES = 64
+"""Two such columns have 4,096 products, whose covariance takes 134 MB."""
 _LONG = 200_000
 """From this many rows a basis takes so much memory that threads share one, not each its own."""
 
@@ -63,15 +64,10 @@ class RCoT(StatisticTest):
         self.order_free = self.rank_based = self.residualize
         self.reliable_rows = 100 if self.residualize else 500
         table = as_table(data)
-        for column, categories in table.categories.items():
-            label = table.labels[column]
-            if not self.residualize:
-                raise InputError(f"Column {label!r} is categorical, which needs residualize=True.")
-            if len(categories) > MAX_CATEGORIES:
-                raise InputError(
-                    f"Column {label!r} has {len(categories):,} categories, and rcot takes at most "
-                    f"{MAX_CATEGORIES}. Merge the rare ones or, if it is an ID, drop it."
-                )
+        if table.categories and not self.residualize:
+            label = table.labels[min(table.categories)]
+            raise InputError(f"Column {label!r} is categorical, which needs residualize=True.")
+        table.require_few_categories(self.name, MAX_CATEGORIES)
         super().__init__(table, seed=seed)
 
     # The backend is read where the test answers, which may be a worker with a GPU of its own.
@@ -94,5 +90,7 @@ class RCoT(StatisticTest):
     def rows_needed(self, n_given: int) -> int:
         return RegressionStage.rows_needed(n_given) if self.residualize else n_given + 4
 
-    def compare_all(self, pairs: list[list[int]], given: Given) -> Iterator[Comparison]:
+    def compare_all(
+        self, pairs: list[list[int]], given: Given
+    ) -> Iterator[tuple[float, float] | Status]:
         return self._method.compare_all(pairs, given)

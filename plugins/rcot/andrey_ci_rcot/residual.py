@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from andrey_ci_rcot.features import Features, features_of
 from andrey_ci_rcot.moments import product_moments, quadratic_tests
 from andrey_core import ByteCache, Given, RegressionStage, Status
-from andrey_core.citest.statistic import Comparison
-from andrey_core.data.arrays import Floats, Ints
+from andrey_core.data import Floats, Ints
 from andrey_core.regression import inner
 from andrey_core.threads import spans
 
@@ -21,8 +20,17 @@ _DECAY = 0.7
 _SHARES = (0.6, 0.3, 0.1)
 """How alpha is shared by the leading products, the higher ones and the moderated ones."""
 _MOST_POLYNOMIALS = 10
+"""The next would weigh under 3% of the first."""
 _FEW_MODERATED, _MOST_MODERATED = 15, 64
-_Shapes = tuple[tuple[int, bool], tuple[int, bool]]
+"""Caps on the moderated products, with higher degrees and without. Their cost is quadratic."""
+
+
+class _Shape(NamedTuple):
+    size: int
+    polynomial: bool
+
+
+_Shapes = tuple[_Shape, _Shape]
 
 
 class ResidualMethod:
@@ -38,10 +46,12 @@ class ResidualMethod:
         # Room for the columns of one set and little more: a fit is seldom wanted again, and on a
         # short table fresh memory costs a quarter as much as making it.
         one_set = min(50 * stage.table.values.size, 256 << 20)
-        room = max(24 << 20, one_set, 700 * stage.table.n_rows)
-        self._kept: ByteCache[Features] = ByteCache(room)
+        limit = max(24 << 20, one_set, 700 * stage.table.n_rows)
+        self._kept: ByteCache[Features] = ByteCache(limit)
 
-    def compare_all(self, pairs: list[list[int]], given: Given) -> Iterator[Comparison]:
+    def compare_all(
+        self, pairs: list[list[int]], given: Given
+    ) -> Iterator[tuple[float, float] | Status]:
         """Each pair's statistic and p-value, given this set."""
         stage, basis = self._stage, None
         # Several batches of pairs at a time, so that their new columns fill batches too.
@@ -65,17 +75,17 @@ class ResidualMethod:
 
     def _test(
         self, pairs: list[tuple[Features, Features]], shapes: _Shapes
-    ) -> Iterator[Comparison]:
+    ) -> Iterator[tuple[float, float] | Status]:
         firsts, seconds = [a.rows for a, _ in pairs], [b.rows for _, b in pairs]
-        _, _, _, weights, moderators = pairs[0][0]
+        weights, moderators = pairs[0][0].weights, pairs[0][0].moderators
         terms, scales, starts, shares = _terms(*shapes, len(moderators), self._count)
         moments = product_moments(firsts, seconds, moderators, weights, terms)
-        for (a, b), (sums, gram) in zip(pairs, moments):
+        for (a, b), gram in zip(pairs, moments[:, :-1]):
             if a.variances is not None and b.variances is not None:
                 # Two rare values that never meet leave no trace in their product's own variance.
                 expected = inner(a.variances, b.variances)[terms[:, 0], terms[:, 1]]
                 np.fill_diagonal(gram, np.maximum(gram.diagonal(), expected))
-            statistic, parts = quadratic_tests(sums, gram, scales, starts)
+        for statistic, parts in quadratic_tests(moments, scales, starts):
             least = 1.0
             for p, share in zip(parts, shares):
                 # Sidak's correction, with weights; exact for independent parts.
@@ -88,24 +98,30 @@ def _shapes(pair: tuple[Features | Status, Features | Status]) -> _Shapes | Stat
     a, b = pair
     if isinstance(a, Status):
         return a
-    return (
-        b if isinstance(b, Status) else ((len(a.rows), a.polynomial), (len(b.rows), b.polynomial))
-    )
+    if isinstance(b, Status):
+        return b
+    return _Shape(len(a.rows), a.polynomial), _Shape(len(b.rows), b.polynomial)
 
 
 @lru_cache(maxsize=1024)
 def _terms(
-    a: tuple[int, bool], b: tuple[int, bool], n_moderators: int, count: int
+    a: _Shape, b: _Shape, n_moderators: int, count: int
 ) -> tuple[Ints, Floats, Ints, list[float]]:
     """The products to form, their scales, and the groups' starts and shares of alpha."""
     # Products of a higher total degree would weigh too little to matter.
-    pairs = [(i, j, i * a[1] + j * b[1]) for i in range(a[0]) for j in range(b[0])]
+    pairs = [
+        (i, j, i * a.polynomial + j * b.polynomial) for i in range(a.size) for j in range(b.size)
+    ]
     leading = [(i, j, -1, 0) for i, j, degree in pairs if not degree]
     higher = [(i, j, -1, degree) for i, j, degree in pairs if 0 < degree < count]
     moderated: list[tuple[int, int, int, int]] = []
     for top in range(3):
         # One side stays linear: its slope on a condition may vary with the other, as over time.
-        level = [(i, j) for i, j, degree in pairs if degree == top and not (i * a[1] and j * b[1])]
+        level = [
+            (i, j)
+            for i, j, degree in pairs
+            if degree == top and not (i * a.polynomial and j * b.polynomial)
+        ]
         if len(moderated) + len(level) * n_moderators > (
             _FEW_MODERATED if top else _MOST_MODERATED
         ):

@@ -58,8 +58,8 @@ def test_the_kernel_equals_plain_array_code(rows):
     terms = [(i, j, -1, 0) for i in range(3) for j in range(2)] + [(0, 0, 0, 6), (0, 0, 1, 6)]
     products = np.array([a[i] * b[j] * (moderators[k] if k >= 0 else 1) for i, j, k, _ in terms])
     products *= scales[:, None]
-    (moments,) = product_moments([a], [b], moderators, weights, np.array(terms))
-    total, p_values = quadratic_tests(*moments, scales, np.array([0, 6, 8]))
+    moments = product_moments([a], [b], moderators, weights, np.array(terms))
+    ((total, p_values),) = quadratic_tests(moments, scales, np.array([0, 6, 8]))
     assert total == pytest.approx(np.sum(products.sum(axis=1) ** 2))
     for span, p in zip((slice(0, 6), slice(6, 8)), p_values, strict=True):
         statistic = np.sum(products[span].sum(axis=1) ** 2)

@@ -8,7 +8,7 @@ import pytest
 from andrey_ci_rcot import rcot
 
 import andrey_core as ac
-from andrey_core.execution.backend import cupy
+from andrey_core.data import cupy
 from andrey_core.testing.simulate import as_categories, simulate_query
 
 

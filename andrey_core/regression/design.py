@@ -29,7 +29,7 @@ class Shape(NamedTuple):
         return 2 + self.atoms + self.polynomials
 
 
-class Recipe(NamedTuple):
+class Design(NamedTuple):
     """Products of three factors each, followed by each column's splines.
 
     Factor 0 is the constant, and then come each column's in turn.
@@ -59,16 +59,16 @@ def first_factors(shapes: Sequence[Shape]) -> list[int]:
     return np.cumsum([1, *(shape.factors for shape in shapes)])[:-1].tolist()
 
 
-def evaluate(recipe: Recipe) -> Any:
+def evaluate(design: Design) -> Any:
     """The functions, as `[function, sample]`."""
-    xp, samples = namespace(recipe.sources), recipe.sources.shape[1]
-    out = aligned((recipe.size, samples), xp=xp)
+    xp, samples = namespace(design.sources), design.sources.shape[1]
+    out = aligned((design.size, samples), xp=xp)
     if is_host(out):
-        over_samples(partial(_evaluate_span, recipe, out), samples)
+        over_samples(partial(_evaluate_span, design, out), samples)
         return out
-    factors, lines, at = [xp.ones(samples)], iter(recipe.numbers.tolist()), len(recipe.terms)
-    for column, (atoms, polynomials, count) in enumerate(recipe.shapes.tolist()):
-        raw, score, knotted = recipe.sources[3 * column : 3 * column + 3]
+    factors, lines, at = [xp.ones(samples)], iter(design.numbers.tolist()), len(design.terms)
+    for column, (atoms, polynomials, count) in enumerate(design.shapes.tolist()):
+        raw, score, knotted = design.sources[3 * column : 3 * column + 3]
         factors += [raw, score]
         for _, (value, scale, shift) in zip(range(atoms), lines):
             factors.append((knotted == value) * scale + shift)
@@ -80,24 +80,24 @@ def evaluate(recipe: Recipe) -> Any:
         if count:
             splines(knotted, low, high, out[at : at + count])
             at += count
-    for row, (a, b, c) in zip(out, recipe.terms.tolist()):
+    for row, (a, b, c) in zip(out, design.terms.tolist()):
         row[:] = factors[a] * factors[b] * factors[c]
     return out
 
 
-def _evaluate_span(recipe: Recipe, out: Floats, start: int, stop: int) -> None:
-    factors = np.empty((recipe.n_factors, min(stop - start, _PART)))
+def _evaluate_span(design: Design, out: Floats, start: int, stop: int) -> None:
+    factors = np.empty((design.n_factors, min(stop - start, _PART)))
     for low in range(start, stop, _PART):
-        fill(recipe, low, min(stop - low, _PART), factors, out, low)
+        fill(design, low, min(stop - low, _PART), factors, out, low)
 
 
 @kernel
-def fill(recipe: Recipe, low: int, count: int, factors: Floats, out: Floats, at: int) -> None:
+def fill(design: Design, low: int, count: int, factors: Floats, out: Floats, at: int) -> None:
     """Write the functions of `count` samples from `low` into `out` from `at`.
 
     `factors` is scratch space, with a row for each factor.
     """
-    sources, shapes, numbers, terms = recipe
+    sources, shapes, numbers, terms = design
     factor, line, first_spline = 1, 0, len(terms)
     for n in range(count):
         factors[0, n] = 1.0

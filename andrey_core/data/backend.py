@@ -1,7 +1,6 @@
 """The choice between the CPU and a GPU, for plugins that have both."""
 
 import os
-import warnings
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -37,23 +36,10 @@ def cupy() -> Any:
     return module
 
 
-def report_unusable_gpu() -> None:
-    """For "auto", where `cupy` has failed: say why, unless there is simply no GPU."""
-    _, reason, present = _probe()
-    if present:
-        report_fallback(f"The GPU cannot be used ({reason})")
-
-
-@cache
-def report_fallback(cause: str) -> None:
-    """Say, once for each cause, why "auto" has left a GPU for the CPU."""
-    warnings.warn(f"{cause}, so the CPU is used. ANDREY_BACKEND=cpu chooses that.", stacklevel=2)
-
-
-def is_out_of_memory(error: Exception) -> bool:
-    """Whether CuPy's pool, CUDA's runtime or its driver has said that the device is full."""
-    codes = ("cudaErrorMemoryAllocation", "CUDA_ERROR_OUT_OF_MEMORY")
-    return isinstance(error, MemoryError) or any(code in str(error) for code in codes)
+def gpu_fault() -> str | None:
+    """Why a GPU that is there cannot be used; None if it can, or if there is simply none."""
+    module, reason, present = _probe()
+    return reason if present and module is None else None
 
 
 @cache

@@ -4,27 +4,36 @@ import math
 
 import numpy as np
 
-from andrey_core import summing_kernel
 from andrey_core.data.arrays import Floats
+from andrey_core.jit import summing_kernel
 
 
-def gaussian_factor(points: Floats, tolerance: float, max_rank: int) -> Floats:
-    """`F[rank, row]`, with `F.T @ F` near `exp(-|a - b|^2 / 2)` over `points[coordinate, row]`.
+def gaussian_factor(
+    points: Floats,
+    max_rank: int,
+    *,
+    width: float = 1.0,
+    mean_error: float = 0.0,
+    largest_error: float = 1e-14,
+) -> Floats:
+    """`F[rank, row]`, with `F.T @ F` near `exp(-|a - b|^2 / (2 width^2))`.
 
-    This is Cholesky's method with pivoting. It stops once the mean error on the diagonal, which
-    bounds the error elsewhere, is below `tolerance`.
+    `points` is `[coordinate, row]`. This is Cholesky's method with pivoting. It stops once the
+    error on the diagonal, which bounds the error elsewhere, is below `mean_error` on average or
+    about `largest_error` everywhere.
     """
     # Many rows tie for the next pivot. A preference that depends on a row's place in space alone
     # settles that in the same way for any order of the rows, and under rounding.
     preference = 1 + 0.05 * np.sin(7 * np.sqrt(np.arange(2, len(points) + 2)) @ points + 1)
     factor = np.empty((min(max_rank, points.shape[1]), points.shape[1]))
-    return factor[: _pivot(points, preference, tolerance, factor)]
+    return factor[: _pivot(points / width, preference, mean_error, largest_error, factor)]
 
 
-# A row of `factor` runs over the samples, so every inner loop is contiguous. Earlier rows are
-# subtracted four at a time, which quarters the stores.
+# A row of `factor` runs over the samples, so every inner loop is contiguous.
 @summing_kernel
-def _pivot(points: Floats, preference: Floats, tolerance: float, factor: Floats) -> int:
+def _pivot(
+    points: Floats, preference: Floats, mean_error: float, largest_error: float, factor: Floats
+) -> int:
     rows = points.shape[1]
     left = np.ones(rows)
     for rank in range(len(factor)):
@@ -33,7 +42,7 @@ def _pivot(points: Floats, preference: Floats, tolerance: float, factor: Floats)
             total += left[i]
             if left[i] * preference[i] > best:
                 pivot, best = i, left[i] * preference[i]
-        if total < tolerance * rows:
+        if total < mean_error * rows or best < largest_error:
             return rank
         new = factor[rank]
         for i in range(rows):
@@ -44,15 +53,10 @@ def _pivot(points: Floats, preference: Floats, tolerance: float, factor: Floats)
                 new[i] += (coordinate[i] - centre) ** 2
         for i in range(rows):
             new[i] = math.exp(-0.5 * min(new[i], 200.0))
-        for k in range(0, rank - 3, 4):
-            f0, f1, f2, f3 = factor[k], factor[k + 1], factor[k + 2], factor[k + 3]
-            w0, w1, w2, w3 = f0[pivot], f1[pivot], f2[pivot], f3[pivot]
+        for k in range(rank):
+            earlier, weight = factor[k], factor[k, pivot]
             for i in range(rows):
-                new[i] -= w0 * f0[i] + w1 * f1[i] + w2 * f2[i] + w3 * f3[i]
-        for k in range(rank - rank % 4, rank):
-            f0, w0 = factor[k], factor[k, pivot]
-            for i in range(rows):
-                new[i] -= w0 * f0[i]
+                new[i] -= weight * earlier[i]
         scale = 1 / math.sqrt(left[pivot])
         for i in range(rows):
             new[i] *= scale

@@ -107,17 +107,25 @@ def test_shuffles_stay_among_near_rows_and_avoid_those_taken():
 
 @pytest.mark.parametrize("residualize", [True, False])
 def test_stopping_early_changes_no_decision(residualize):
-    stopped = 0
+    stopped = []
+
+    class Early(CMIknn):
+        def p_values(self, pairs, given, alpha):
+            answers = super().p_values(pairs, given, alpha)
+            stopped.extend(np.isin(answers.status, (ac.Status.BOUND, ac.Status.ESTIMATE)))
+            return answers
+
+    class Late(CMIknn):
+        def p_values(self, pairs, given, alpha):
+            return super().p_values(pairs, given, None)
+
     for seed in range(3):
         data = simulate_graph(6, 150, 2, np.random.default_rng(seed))[0]
-        full = CMIknn(data, residualize=residualize)
-        early = ac.pc(data, "cmiknn", test_options={"residualize": residualize})
-        late = ac.pc(data, lambda *query, full=full: full(*query))
-        stopped += early.evidence.estimated.sum()
+        early, late = (ac.pc(None, test(data, residualize=residualize)) for test in (Early, Late))
         assert early.graph == late.graph
         for pair in combinations(range(6), 2):
             assert early.deciding_query(*pair) == late.deciding_query(*pair)
-    assert stopped
+    assert any(stopped)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +175,7 @@ def test_what_is_called_exact_or_shown_was_counted(monkeypatch):
     assert sum(copies) >= 64 + 5000
 
 
-def test_a_search_counts_an_estimate_before_it_shows_it():
+def test_a_search_marks_an_estimate_as_one():
     class Hasty(ac.CITest):
         def p_values(self, pairs, given, alpha):
             status = ac.Status.EXACT if alpha is None else ac.Status.ESTIMATE
@@ -177,7 +185,8 @@ def test_a_search_counts_an_estimate_before_it_shows_it():
 
     result = ac.pc(None, Hasty(np.random.default_rng(0).random((50, 3))))
     assert len(result.graph.edges()) == 3
-    assert result.deciding_query(0, 1).p_value == 0.002
+    query = result.deciding_query(0, 1)
+    assert (query.p_value, query.estimated) == (0.001, True)
 
 
 def test_the_published_method_gives_the_p_value_of_the_ranks_despite_a_shared_outlier():

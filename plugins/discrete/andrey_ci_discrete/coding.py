@@ -5,7 +5,7 @@ from scipy.special import gammaln
 
 from andrey_ci_discrete.counting import MOST_BIT_LEVELS, sum_strata
 from andrey_core import Queries, Table
-from andrey_core.data.arrays import Floats
+from andrey_core.data import Floats
 from andrey_core.threads import spans, thread_map
 
 _CELLS_A_CALL = 1 << 22

@@ -6,7 +6,7 @@ import numpy as np
 
 from andrey_ci_discrete.statistic import stratum_statistic
 from andrey_core import kernel
-from andrey_core.data.arrays import Array, Floats, Ints
+from andrey_core.data import Array, Floats, Ints
 from andrey_core.jit import inline_kernel
 
 MOST_BIT_LEVELS = 16

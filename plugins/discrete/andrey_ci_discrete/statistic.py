@@ -2,7 +2,7 @@
 
 import math
 
-from andrey_core.data.arrays import Floats, Ints
+from andrey_core.data import Floats, Ints
 from andrey_core.jit import inline_kernel, unsigned
 
 _AMPLE = 30.0

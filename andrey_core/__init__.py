@@ -50,6 +50,7 @@ __all__ = [
     "CITest",
     "CheckpointError",
     "Comparer",
+    "Comparison",
     "Covariance",
     "DataWarning",
     "FisherZ",

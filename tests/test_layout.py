@@ -1,8 +1,14 @@
-"""Imports run one way: table, test, search, result, and then the plugins and the workbench."""
+"""Imports run one way: table, test or score, search, result; then plugins and the workbench."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
+
+import pytest
+from public_names import PLUGINS, WORKBENCH
+
+import andrey_core as ac
 
 ROOT = Path(__file__).parents[1]
 CORE = sorted((ROOT / "andrey_core").rglob("*.py"))
@@ -12,23 +18,36 @@ LAYERS = ["", "data", "graph", "scores", "citest", "regression", "execution", "r
 LAYERS += ["testing"]
 
 
-def imports(path):
-    """For every import that runs: the module, the name, and whether it runs on loading."""
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    for_types = {
-        inner
-        for node in ast.walk(tree)
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"
-        for inner in ast.walk(node)
+def uses(source):
+    """`(module, name)` of every import, wherever it stands, and of every attribute of a module."""
+    nodes, modules = list(ast.walk(ast.parse(source))), {}
+    for node in nodes:
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+            if isinstance(node, ast.Import):
+                module = alias.name if alias.asname else alias.name.partition(".")[0]
+                modules[alias.asname or module] = module
+                yield alias.name, None
+                continue
+            assert not node.level, "Imports are absolute."
+            inner = ROOT.joinpath(*node.module.split("."), alias.name)
+            if inner.with_suffix(".py").exists() or inner.is_dir():
+                modules[alias.asname or alias.name] = f"{node.module}.{alias.name}"
+                yield f"{node.module}.{alias.name}", None
+            else:
+                yield node.module, alias.name
+    for node in nodes:
+        if isinstance(node, ast.Attribute) and getattr(node.value, "id", None) in modules:
+            yield modules[node.value.id], node.attr
+
+
+def unlisted(source, allowed):
+    modules = {module for module, _ in allowed}
+    return {
+        (module, name)
+        for module, name in uses(source)
+        if module.partition(".")[0] == "andrey_core"
+        and ((module, name) not in allowed if name else module not in modules)
     }
-    for node in set(ast.walk(tree)) - for_types:
-        if isinstance(node, ast.ImportFrom):
-            for alias in node.names:
-                inner = ROOT.joinpath(*node.module.split("."), f"{alias.name}.py")
-                module = f"{node.module}.{alias.name}" if inner.exists() else node.module
-                yield module, alias.name, node in tree.body
-        elif isinstance(node, ast.Import):
-            yield from ((alias.name, "", node in tree.body) for alias in node.names)
 
 
 def module_of(path):
@@ -40,29 +59,67 @@ def layer(module):
     return LAYERS.index(folder) if folder in LAYERS else 0
 
 
+NEEDS = {module_of(path): {module for module, _ in uses(path.read_text("utf-8"))} for path in CORE}
+
+
+def test_the_core_has_only_its_tools_at_the_top_and_tests_for_each_folder():
+    loose = {path.stem for path in CORE if path.parent.name == "andrey_core"}
+    assert loose == {"__init__", *"hookspecs registry seeding errors jit simd threads".split()}  # noqa: SIM905
+    for top in ("andrey_core", "tests"):
+        assert {path.parent.name for path in ROOT.glob(f"{top}/*/*.py")} >= set(LAYERS[1:])
+
+
 def test_the_core_imports_only_earlier_layers():
+    for module, needs in NEEDS.items():
+        for other in needs if module != "andrey_core" else ():
+            assert not other.startswith("andrey_ci"), (module, other)
+            assert other != "andrey_core", module
+            assert not other.startswith("andrey_core") or layer(other) <= layer(module), module
+
+
+def test_no_core_modules_import_each_other_even_inside_functions():
+    TopologicalSorter({module: needs - {module} for module, needs in NEEDS.items()}).prepare()
+    assert "andrey_core.execution.cluster" in NEEDS["andrey_core.execution.runner"]
+
+
+def test_the_core_names_no_plugin_and_no_flag():
+    names = [folder.name for folder in (ROOT / "plugins").iterdir() if folder.name != "discrete"]
+    named = re.compile(
+        rf"\b({'|'.join(names)}|chisq|gsq|andrey_ci_workbench)\b|(?<![\w-])--[a-z]{{3}}"
+    )
     for path in CORE:
-        for module, _, _ in imports(path):
-            assert not module.startswith("andrey_ci"), (path, module)
-            if module.startswith("andrey_core") and module_of(path) != "andrey_core":
-                assert layer(module) <= layer(module_of(path)), (path, module)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Constant) and isinstance(node.value, str):
+                assert not named.search(node.value), (path, node.value)
 
 
-def test_no_core_modules_import_each_other_as_they_load():
-    needs = {
-        module_of(p): {module for module, _, early in imports(p) if early} - {module_of(p)}
-        for p in CORE
-    }
-    assert len(list(TopologicalSorter(needs).static_order())) >= len(CORE)
-
-
-def test_plugins_and_the_workbench_import_public_names_and_never_each_other():
+def test_plugins_and_the_workbench_take_only_listed_names_and_never_each_others():
     assert OUTSIDE
     for path in OUTSIDE:
         own = next(part for part in path.relative_to(ROOT).parts if part.startswith("andrey_ci_"))
-        for module, name, _ in imports(path):
-            package = module.split(".")[0]
-            assert package != "andrey", path
-            assert package == own or not package.startswith("andrey_ci_"), (path, module)
-            if package == "andrey_core":
-                assert "._" not in f"{module}.{name}", (path, module, name)
+        source = path.read_text("utf-8")
+        assert not unlisted(source, WORKBENCH if own.endswith("workbench") else PLUGINS), path
+        packages = {module.partition(".")[0] for module, _ in uses(source)}
+        assert not {name for name in packages if name.startswith("andrey")} - {own, "andrey_core"}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from andrey_core.data.table import label_key",
+        "from andrey_core.errors import listing",
+        "def f():\n    from andrey_core.data.ranks import normal_scores",
+        "import andrey_core.search.pc",
+        "import andrey_core as ac\nac.citest.base.CITest",
+        "from andrey_core import jit\njit.Kernel",
+    ],
+)
+def test_any_other_name_is_caught(source):
+    assert unlisted(source, PLUGINS)
+
+
+def test_the_list_for_plugins_is_what_the_manual_offers():
+    assert {name for module, name in PLUGINS if module == "andrey_core"} == set(ac.__all__)
+    pages = ("api", "plugin-reference", "kernels", "scores")
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text("utf-8") for page in pages)
+    assert [name for _, name in PLUGINS if not re.search(rf"\b{name}\b", text)] == []

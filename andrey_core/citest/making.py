@@ -6,12 +6,11 @@ import attrs
 
 from andrey_core.citest.base import CITest
 from andrey_core.citest.deletion.testwise import TestwiseDeletion
+from andrey_core.data.kinds import MISSING
 from andrey_core.data.table import Table, as_table
 from andrey_core.errors import require_choice, require_known
 from andrey_core.registry import find_test, option_defaults
 from andrey_core.seeding import resolve_seed
-
-MISSING = ("error", "testwise")
 
 
 def make_test(name: str, data: Any, *, missing: str = "error", **options: Any) -> CITest:

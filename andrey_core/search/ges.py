@@ -13,7 +13,7 @@ from andrey_core.data.findings.screening import Finding, copied_columns, screen_
 from andrey_core.data.table import Table
 from andrey_core.errors import InputError
 from andrey_core.graph.knowledge import Constraints
-from andrey_core.registry import SCORES, option_defaults
+from andrey_core.registry import SCORES
 from andrey_core.result.evidence import Evidence, Outcome, index_of
 from andrey_core.result.provenance import versions_with
 from andrey_core.result.result import Result
@@ -68,10 +68,7 @@ def ges(data: Any, score: AnyScore | None = None, **options: Unpack[GesOptions])
 
 def _method(data: Any, given: AnyScore | None, score_options: Any, options: Options) -> Method:
     seed = resolve_seed(options.seed)
-    draws = isinstance(given, str) and "seed" in option_defaults(SCORES.find(given).factory)
-    if draws and isinstance(score_options, Mapping | None):
-        score_options = {"seed": seed, **(score_options or {})}
-    score = as_score(given, data, options.missing, score_options)
+    score = as_score(given, data, options.missing, score_options, seed)
     if not score.score_equivalent:
         raise InputError(
             f"ges needs a score that is equal for DAGs with the same independences, and "

@@ -261,3 +261,18 @@ def test_one_shared_outlier_does_not_make_a_column_determined(name, residualize)
     assert test("x", "free", ["z"]) > 0.01 > test("x", "bound", ["z"])
     with pytest.raises(ac.UntestableError, match="determine"):
         test("sum", "x", ["z", "w"])
+
+
+def test_a_plugin_with_withdrawn_speed_hooks_works_without_them():
+    def never(*_):
+        raise AssertionError
+
+    class Hooked(ac.FisherZ):
+        seeks = mixes_rows = True
+        seek = within_rows = fisher_z_matrix = threaded_seconds = never
+
+    data = np.random.default_rng(0).standard_normal((300, 8)).cumsum(axis=1)
+    assert ac.pc(data, Hooked(data)).graph == ac.pc(data, "fisherz").graph
+    data[:30, 2] = np.nan
+    deleting = making.Recipe(Hooked, "hooked", {}, 0).on(ac.as_table(data), testwise=True)
+    assert ac.fci(data, deleting).graph == ac.fci(data, "fisherz", missing="testwise").graph

@@ -8,8 +8,6 @@ from pathlib import Path
 import pytest
 from andrey_ci_workbench.cli import main
 
-import andrey_core as ac
-
 ROOT = Path(__file__).parents[2]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("plugins/*/README.md")]
 PAGES = sorted([*PAGES, ROOT / "workbench/README.md"])
@@ -43,10 +41,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
-
-
-def test_every_public_name_is_in_the_reference():
-    text = "".join(
-        (ROOT / "docs" / p).read_text("utf-8") for p in ("api.md", "plugin-reference.md")
-    )
-    assert [public for public in ac.__all__ if not re.search(rf"\b{public}\b", text)] == []

@@ -8,8 +8,9 @@ import numpy as np
 from andrey_core.data.arrays import Bools, Ints
 from andrey_core.result.evidence import Outcome, pair_index, pairs_at
 from andrey_core.search.possible_dsep.pools import PossibleDSep
+from andrey_core.search.skeleton.budget import EDGE_BUDGET, Budget
 from andrey_core.search.skeleton.candidate_sets import CandidateSets
-from andrey_core.search.skeleton.depths import EDGE_BUDGET, Budget, separate, separate_untested
+from andrey_core.search.skeleton.depths import separate, separate_untested
 from andrey_core.search.study.recorder import Recorder
 from andrey_core.search.study.study import Study
 

@@ -1,25 +1,18 @@
 """The one skeleton search: order-independent, as in Colombo and Maathuis (2014)."""
 
 import itertools
-import math
-from functools import cache
 
 import numpy as np
 
 from andrey_core.data.arrays import Bools, Ints
-from andrey_core.errors import BudgetError
 from andrey_core.result.evidence import Outcome, pair_index
+from andrey_core.search.skeleton.budget import EDGE_BUDGET, SURELY_WITHIN_BUDGET, Budget
 from andrey_core.search.skeleton.candidate_sets import CandidateSets
 from andrey_core.search.skeleton.separations import Separations
 from andrey_core.search.skeleton.shortcut import settle
 from andrey_core.search.skeleton.subsets import Skips, Subsets
 from andrey_core.search.skeleton.totals import block_determined
 from andrey_core.search.study.study import Study
-
-EDGE_BUDGET = 1 << 20
-"""The most conditioning sets that one end of an edge may supply."""
-_SURELY_WITHIN_BUDGET = EDGE_BUDGET.bit_length() - 1
-"""A pool of this size has no more subsets than that."""
 
 
 def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
@@ -34,12 +27,12 @@ def find_skeleton(study: Study, start: Bools | None = None) -> Ints:
         kept = start[edges[:, 0], edges[:, 1]]
         study.evidence.set_outcome(edges[~kept], Outcome.SCORED_OUT)
         edges = edges[kept]
-    return _from_depth(study, edges, required, 1)
+    return _conditional(study, edges, required)
 
 
-def _from_depth(study: Study, edges: Ints, required: Ints, depth: int) -> Ints:
-    """The edges that no set of `depth` or more neighbours removes, and the required ones."""
-    sources, budget = study.varying(required), Budget(study)
+def _conditional(study: Study, edges: Ints, required: Ints) -> Ints:
+    """The edges that no set of neighbours removes, and the required ones."""
+    sources, budget, depth = study.varying(required), Budget(study), 1
     while len(edges) and study.allows(depth):
         # Neighbours are frozen for the whole depth, which is what makes the order immaterial.
         pools = np.vstack((edges, sources)) if len(sources) else edges
@@ -72,11 +65,11 @@ def _marginal(study: Study) -> tuple[Ints, Ints]:
 
 
 def _deepen(
-    study: Study, edges: Ints, pools: Ints, candidates: CandidateSets, depth: int, budget: "Budget"
+    study: Study, edges: Ints, pools: Ints, candidates: CandidateSets, depth: int, budget: Budget
 ) -> Bools:
     """Which edges no `depth` neighbours of either end separate."""
     title, hubs = f"Depth {depth}", {}
-    if candidates.widest > _SURELY_WITHIN_BUDGET:
+    if candidates.widest > SURELY_WITHIN_BUDGET:
         hubs = budget.exceeded(candidates.pool_sizes()[np.argsort(candidates.anchors)] - 1, depth)
     shortcut = settle(study, title, edges, candidates, depth, EDGE_BUDGET, list(hubs))
     rest = edges if shortcut is None else edges[~shortcut[0]]
@@ -135,47 +128,3 @@ def separate_untested(study: Study, pairs: Ints, candidates: CandidateSets) -> N
             return
         budget.check(pool_sizes, size, candidates.anchors)
         wanted = separate(study, f"Excluded pairs, depth {size}", pairs, candidates, size, wanted)
-
-
-class Budget:
-    """Stops a search that cannot finish, as soon as that is plain."""
-
-    def __init__(self, study: Study) -> None:
-        self._study = study
-        self._history: list[Ints] = []
-
-    def check(self, pool_sizes: Ints, depth: int, anchors: Ints) -> None:
-        """Refuse `depth` if it takes the pool of one of `anchors` past the budget."""
-        self.refuse({anchors[i]: cause for i, cause in self.exceeded(pool_sizes, depth).items()})
-
-    def exceeded(self, pool_sizes: Ints, depth: int) -> dict[int, tuple[int, int]]:
-        """The pools that `depth` takes past the budget, with their size and the deepest that fits.
-
-        A pool that two depths in a row have not shrunk is charged for all depths to come.
-        """
-        self._history.append(pool_sizes)
-        limit, found = self._study.options.max_depth, {}
-        for i in (pool_sizes > _SURELY_WITHIN_BUDGET).nonzero()[0].tolist():
-            size = int(pool_sizes[i])
-            stuck = len(self._history) > 2 and self._history[-3][i] == size
-            last = (size if limit is None else limit) if stuck else depth
-            if (fits := _depths_within_budget(size)) <= last:
-                found[i] = size, fits - 1
-        return found
-
-    def refuse(self, hubs: dict[int, tuple[int, int]]) -> None:
-        """Stop the search if there are any of these columns, which `exceeded` describes."""
-        for hub, (size, deepest) in hubs.items():
-            raise BudgetError(
-                f"{self._study.table.labels[hub]!r} is a hub: an edge of it has {size} possible "
-                f"conditions, whose subsets pass the budget of {EDGE_BUDGET:,} queries for one "
-                f"edge. Set max_depth to {deepest} or less; "
-                f"{min(3, deepest)} is usual."
-            )
-
-
-@cache
-def _depths_within_budget(size: int) -> int:
-    """For how many depths, from 0, a pool of this size has no more subsets than the budget."""
-    costs = itertools.accumulate(math.comb(size, depth) for depth in itertools.count())
-    return next(depth for depth, cost in enumerate(costs) if cost > EDGE_BUDGET)

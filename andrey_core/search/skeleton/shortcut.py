@@ -14,7 +14,7 @@ from andrey_core.search.study.study import Study
 _WORTH_A_DEPTH, _WORTH_AN_EDGE = 1 << 23, 1 << 6
 """The queries from which a depth, and an edge in it, are handed to `Speedups.seek`.
 
-Listing fewer takes under a second, and about as long as setting up one search.
+Listing a smaller depth takes under a second. So small an edge is as quick to list as to bound.
 """
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from numbers import Real
 from typing import Any, NamedTuple, TypedDict
 
-from andrey_core.citest.making import MISSING
+from andrey_core.data.kinds import MISSING
 from andrey_core.errors import InputError, require_choice, require_int, require_known
 from andrey_core.graph.knowledge import Knowledge
 

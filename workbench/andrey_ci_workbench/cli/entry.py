@@ -1,6 +1,5 @@
 """Running a command, and ending it cleanly whatever happens."""
 
-import gc
 import io
 import os
 import sys
@@ -14,9 +13,6 @@ from andrey_ci_workbench.cli.parser import build_parser
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command in `arguments`, or else on the command line, and return its exit status."""
-    if arguments is None:
-        # Imports and compiling make millions of lasting objects, which collections would rescan.
-        gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A pipe or a file gets UTF-8, as every file here does, whatever the locale. A name that
         # a terminal cannot show must not cost the result.

@@ -24,6 +24,7 @@ _OBSTACLES = {
     "forbidden": "contradicts the knowledge",
     "off_path": "rests on a column that lies on no path between them",
     "total": "rests on a total in place of its parts",
+    "no_trek": "would leave them no common ancestor",
     "circular": "rests on columns that only take each other's place",
 }
 

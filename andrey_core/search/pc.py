@@ -2,12 +2,15 @@
 
 from typing import Any, Unpack
 
+import numpy as np
+
 from andrey_core.graph.extension import make_extendable
-from andrey_core.graph.marks import Marks
+from andrey_core.graph.marks import Marks, Triple
 from andrey_core.graph.meek import apply_meek_rules
 from andrey_core.result.result import Result
 from andrey_core.search.orientation.background import known_marks
 from andrey_core.search.orientation.colliders import judge_triples, orient_colliders
+from andrey_core.search.orientation.treks import restore_unexplained
 from andrey_core.search.skeleton.consistency import make_consistent
 from andrey_core.search.skeleton.depths import find_skeleton
 from andrey_core.search.study.opening import IndepTest, open_study
@@ -27,12 +30,17 @@ def pc(data: Any, indep_test: IndepTest = None, **options: Unpack[SearchOptions]
 
 
 def find_cpdag(study: Study) -> Marks:
-    """The skeleton, then knowledge, colliders and Meek's rules."""
+    """The skeleton, then knowledge, colliders and Meek's rules; again, if edges come back."""
     edges = make_consistent(study, find_skeleton(study))
-    marks = known_marks(study, edges, hidden_causes=False)
-    triples = marks.unshielded_triples()
-    strength = judge_triples(study, edges, triples)
-    orient_colliders(study, marks, triples, strength)
-    make_extendable(marks, dict(zip(triples, strength.tolist())))
-    apply_meek_rules(marks)
-    return marks
+    judged: dict[Triple, float] = {}
+    while True:
+        marks = known_marks(study, edges, hidden_causes=False)
+        triples = marks.unshielded_triples()
+        new = [triple for triple in triples if triple not in judged]
+        judged.update(zip(new, judge_triples(study, edges, new).tolist()))
+        orient_colliders(study, marks, triples, np.array([judged[triple] for triple in triples]))
+        make_extendable(marks, judged)
+        apply_meek_rules(marks)
+        if not len(restored := restore_unexplained(study, marks)):
+            return marks
+        edges = np.vstack((edges, restored))

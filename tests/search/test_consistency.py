@@ -102,3 +102,30 @@ def test_a_total_has_its_parts_and_its_effects_as_neighbours(search, name, weigh
         right += sorted(result.graph.neighbours("total")) == ["delay", "reads", "writes"]
         right -= len(result.graph.edges()) != 5
     assert right >= 8
+
+
+def test_in_a_cpdag_strongly_dependent_pairs_share_an_ancestor():
+    rng, kept = np.random.default_rng(5), 0
+    for _ in range(100):
+        data = simulate_graph(12, 500, 3.5, rng)[0]
+        result, test = ac.pc(data, "fisherz"), ac.FisherZ(data)
+        dag = nx.DiGraph([(a, b) for a, _, b in result.graph.to_dag().edges()])
+        dag.add_nodes_from(range(12))
+        for a, b in combinations(dag, 2):
+            assert test(a, b) > 1e-4 or not nx.is_d_separator(dag, a, b, set())
+        kept += any(conflict.cause == "no_trek" for conflict in result.conflicts)
+    assert kept > 10
+
+
+@pytest.mark.parametrize("search", [ac.pc, ac.fci])
+def test_what_separates_a_strongly_dependent_pair_lies_between_them(search):
+    rng = np.random.default_rng(6)
+    for _ in range(60):
+        data = simulate_graph(12, 1000, 2, rng)[0]
+        result, test = search(data, "fisherz"), ac.FisherZ(data)
+        graph = skeleton(result)
+        for a, b in nx.non_edges(graph):
+            if test(a, b) < 1e-4:
+                between = {node for path in nx.all_simple_paths(graph, a, b) for node in path}
+                assert set(result.separating_set(a, b)) <= between
+                assert test(a, b, result.separating_set(a, b)) > 0.05

@@ -4,7 +4,7 @@ import numpy as np
 
 from andrey_core.data.arrays import Ints
 from andrey_core.graph.marks import Claim, Marks, Reason
-from andrey_core.result.evidence import Outcome, pair_index
+from andrey_core.result.evidence import Outcome, index_of, pair_index
 from andrey_core.search.study.study import Study
 
 
@@ -30,4 +30,7 @@ def known_marks(study: Study, edges: Ints, *, hidden_causes: bool) -> Marks:
             # One direction is forbidden and the other closes a cycle of better-supported edges.
             marks.remove(a, b)
             evidence.set_outcome(np.array([[a, b]]), Outcome.EXCLUDED)
+        elif evidence.outcome[at := index_of(a, b)] == Outcome.EXCLUDED:
+            # Dropped when the graph was oriented before, but now another edge gives way.
+            evidence.outcome[at], evidence.separated[at] = Outcome.DEPENDENT, False
     return marks

@@ -54,8 +54,10 @@ def make_consistent(study: Study, edges: Ints) -> Ints:
     edges = attach_to_parts(study, edges)
     _complete_circles(study)
     evidence = study.evidence
-    apart = (evidence.size > 0) & (evidence.outcome == Outcome.SEPARATED)
-    doubts = _doubts(study, edges, np.flatnonzero(apart | (evidence.outcome == Outcome.SCORED_OUT)))
+    # A weaker dependence is what chance gives among so many pairs, so any set may explain it.
+    indices = pair_index(evidence.strong[0])
+    apart = np.isin(evidence.outcome[indices], (Outcome.SEPARATED, Outcome.SCORED_OUT))
+    doubts = _doubts(study, edges, indices[apart])
     asked: dict[_Doubt, _Dependence | None] = {}
     while True:
         new = [doubt for doubt in doubts if doubt not in asked]
@@ -162,14 +164,11 @@ def _circular(n: int, edges: Ints, pairs: Ints, owner: Ints, members: Ints) -> l
 
 
 def _ask(study: Study, doubts: list[_Doubt]) -> dict[_Doubt, _Dependence | None]:
-    """Record a fitting set where there is one, and find which other pairs depend strongly.
-
-    Strong is beyond chance among all the pairs of the table.
-    """
+    """Record a fitting set where there is one, and find which other pairs need their edge."""
     evidence, ranks = study.evidence, study.ranks.tolist()
     pairs = np.array([doubt.pair for doubt in doubts], np.int32).reshape(-1, 2)
-    n_pairs = max(1, math.comb(len(ranks) - len(study.constant), 2))
-    strong = max(study.options.alpha / n_pairs, study.test.min_p_value)
+    # A circle is only a sign of a lost edge, so there the dependence must stay strong.
+    limits = np.where([doubt.circular for doubt in doubts], study.strong, study.options.alpha)
     nearest, given = np.full(len(pairs), -1.0), dict[int, tuple[list[int], bool]]()
     joined = np.arange(len(pairs))
     for size in itertools.takewhile(study.allows, itertools.count()):
@@ -183,12 +182,12 @@ def _ask(study: Study, doubts: list[_Doubt]) -> dict[_Doubt, _Dependence | None]
         tally = seek_sets(study, _TITLE.format(size), own, candidates, size, None)
         p, sets, gone = tally.p, tally.sets, ~tally.wanted
         evidence.record(own[gone], p[gone], sets[gone], tally.bound[gone], ~gone[gone])
-        nearer = (nearest[joined] < p) & (p <= strong)
+        nearer = (nearest[joined] < p) & (p <= limits[joined])
         given.update(zip(joined[nearer].tolist(), zip(sets[nearer].tolist(), tally.bound[nearer])))
         nearest[joined] = np.maximum(nearest[joined], p)
         joined = joined[tally.wanted]
     found: dict[_Doubt, _Dependence | None] = dict.fromkeys(doubts)
-    for i in np.flatnonzero((nearest >= 0) & (nearest <= strong)).tolist():
+    for i in np.flatnonzero((nearest >= 0) & (nearest <= limits)).tolist():
         found[doubts[i]] = _Dependence(_turn(study, doubts[i], nearest[i]), nearest[i], *given[i])
     return found
 

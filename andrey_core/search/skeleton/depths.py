@@ -61,6 +61,8 @@ def _marginal(study: Study) -> tuple[Ints, Ints]:
     edges = pairs.compress(separate(study, "Depth 0", pairs, candidates, 0), axis=0)
     if evidence.untestable:
         edges = edges[evidence.outcomes(edges) == Outcome.DEPENDENT]
+    at = pair_index(strong := edges[evidence.p[pair_index(edges)] <= study.strong])
+    evidence.strong = strong, evidence.p[at], evidence.bound[at]
     return edges, required
 
 

@@ -32,6 +32,8 @@ class Recorder:
     """Blocks whose rows are x, y, a `Status`, and the conditions."""
     overruled: list[tuple[Given, str]] = attrs.field(factory=list)
     """The separations that the search gave up: the pair and its conditions, and why."""
+    strong: tuple[Ints, Floats, Bools] = attrs.field(init=False)
+    """The pairs that depend strongly with no conditions, with `p` and `bound` of that query."""
 
     @classmethod
     def blank(cls, n_columns: int) -> "Recorder":

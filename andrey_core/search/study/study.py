@@ -1,5 +1,6 @@
 """One search with a test, in progress."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -45,6 +46,12 @@ class Study(NamedTuple):
     @property
     def asker(self) -> Asker:
         return Asker(self.test)
+
+    @property
+    def strong(self) -> float:
+        """The p-value of a dependence that is beyond chance among all the pairs of the table."""
+        n_pairs = max(1, math.comb(len(self.ranks) - len(self.constant), 2))
+        return max(self.options.alpha / n_pairs, self.test.min_p_value)
 
     def allowing_selection(self) -> "Study":
         """This study, with any column as a condition: a later one may bear on selection."""

@@ -4,6 +4,8 @@ Without hidden causes, two columns depend only if they share an ancestor. Where 
 dependent pair none, an edge is missing or a collider is false, and the pair's own edge mends both.
 """
 
+from typing import Any
+
 import numpy as np
 
 from andrey_core.data.arrays import Array, Ints
@@ -17,7 +19,7 @@ from andrey_core.threads import spans
 def restore_unexplained(study: Study, marks: Marks) -> Ints:
     """Give back, strongest first, the edges of the pairs with no trek. Returns those."""
     evidence, (pairs, p, early) = study.evidence, study.evidence.strong
-    left = np.flatnonzero(evidence.outcomes(pairs) == Outcome.SEPARATED)
+    left: Ints = np.flatnonzero(evidence.outcomes(pairs) == Outcome.SEPARATED)
     if not len(left):
         return pairs[:0]
     above = _possible_ancestors(marks, study.constraints.apart.any(axis=1))
@@ -42,7 +44,7 @@ def restore_unexplained(study: Study, marks: Marks) -> Ints:
     return pairs[restored]
 
 
-def _possible_ancestors(marks: Marks, excluded: Array) -> Array:
+def _possible_ancestors(marks: Marks, excluded: Any) -> Array:
     """`[node, word]` of bits. A last bit stands for whatever links the `excluded` pairs."""
     n, at = len(marks.at), marks.at
     above = [1 << node | own << n for node, own in enumerate(excluded.tolist())]

@@ -137,8 +137,6 @@ class Marks:
 
     def reaches(self, source: int, target: int) -> bool:
         """Whether a directed path leads from `source` to `target`."""
-        if not (self.children[source] and self.parents[target]):
-            return False
         # From both ends, always extending the narrower front.
         front, back = ({source}, {source}, self.children), ({target}, {target}, self.parents)
         while front[0] and back[0]:
@@ -199,12 +197,12 @@ class Marks:
                     return self._undo(fresh, cause)
                 reasons[a, b] = reason
                 fresh.append((a, b))
-            for a, b in fresh[first:]:
+            for a, b in (new := fresh[first:]):
                 if at[a][b] == ARROW:
                     queue += self._implied(a, b)
                 elif at[b][a] != ARROW:
                     self._any_selection = True
-                elif (b, a) not in fresh[first:]:
+                elif (b, a) not in new:
                     queue += self._implied(b, a)
         if self._any_selection and any(self._head_and_selection(b) for e in fresh for b in e):
             return self._undo(fresh, "selection")
@@ -215,7 +213,7 @@ class Marks:
         """Set one mark, unless it would put an arrowhead at an ancestor of the other end."""
         tail, head = (a, b) if mark == ARROW else (b, a)
         directed = self.at[b][a] not in (CIRCLE, mark)
-        if mark == ARROW and self.reaches(b, a):
+        if mark == ARROW and self.children[b] and self.parents[a] and self.reaches(b, a):
             return "cycle"
         if directed and self.hidden_causes and self._would_contradict(tail, head):
             return "cycle"
@@ -260,9 +258,9 @@ class Marks:
         for c in self._beyond.get((a, b), ()):
             if at[c][b] != TAIL or at[b][c] != ARROW:
                 yield self._no_new_collider(a, b, c)
-        if b in links[a] and (shared := links[a] & links[b]):
+        if not links[a].isdisjoint(links[b]) and b in links[a]:
             # Rule 2: `u --> v *-> w` or `u *-> v --> w` gives `u *-> w`.
-            for c in sorted(shared, key=self.ranks.__getitem__):
+            for c in sorted(links[a] & links[b], key=self.ranks.__getitem__):
                 for u, v, w in ((a, b, c), (c, a, b)):
                     if at[u][v] == at[v][w] == ARROW != at[u][w] and TAIL in (at[v][u], at[w][v]):
                         yield Claim(self.into(u, w), Reason(self.rules[1], (u, v, w)))

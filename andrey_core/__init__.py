@@ -7,7 +7,7 @@ from andrey_core.citest.fisherz.partial_correlation import PartialCorrelationTes
 from andrey_core.citest.making import make_test
 from andrey_core.citest.queries import Answers, Given, Queries, Status
 from andrey_core.citest.speedups import Speedups
-from andrey_core.citest.statistic import Comparer, StatisticTest
+from andrey_core.citest.statistic import Comparer, Comparison, StatisticTest
 from andrey_core.data.cache import ByteCache
 from andrey_core.data.canonical import tie_ranks
 from andrey_core.data.covariance import Covariance

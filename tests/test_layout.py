@@ -3,6 +3,7 @@
 import ast
 import re
 from graphlib import TopologicalSorter
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,7 @@ def test_any_other_name_is_caught(source):
 
 def test_the_list_for_plugins_is_what_the_manual_offers():
     assert {name for module, name in PLUGINS if module == "andrey_core"} == set(ac.__all__)
+    assert all(hasattr(import_module(module), name) for module, name in WORKBENCH)
     pages = ("api", "plugin-reference", "kernels", "scores")
     text = "".join((ROOT / "docs" / f"{page}.md").read_text("utf-8") for page in pages)
     assert [name for _, name in PLUGINS if not re.search(rf"\b{name}\b", text)] == []

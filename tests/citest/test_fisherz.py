@@ -47,7 +47,9 @@ def test_pc_finds_the_adjacencies_that_other_libraries_find():
     data = np.loadtxt(shared("peer-outputs/linear-10/data_linear_10.txt"), skiprows=1)
     theirs = np.loadtxt(shared("peer-outputs/linear-10/linear_10_pc_fisherz_0.05_stable_0_2.txt"))
     ours = {frozenset((a, b)) for a, _, b in ac.pc(data, "fisherz").graph.edges()}
-    # Plain PC loses this true edge to a circle of separations.
-    assert ours == set(map(frozenset, np.argwhere(theirs).tolist())) | {frozenset((0, 2))}
-    assert "X1 --> X3\n" in shared("peer-outputs/linear-10/graph.10.txt").read_text()
-    assert len(ours) == 28
+    # Plain PC loses these two true edges to sets that its graph cannot bear out.
+    kept = {frozenset((0, 2)), frozenset((0, 7))}
+    assert ours == set(map(frozenset, np.argwhere(theirs).tolist())) | kept
+    truth = shared("peer-outputs/linear-10/graph.10.txt").read_text()
+    assert all(f"X1 --> X{child}\n" in truth for child in (3, 8))
+    assert len(ours) == 29

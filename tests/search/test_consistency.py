@@ -127,5 +127,5 @@ def test_what_separates_a_strongly_dependent_pair_lies_between_them(search):
         for a, b in nx.non_edges(graph):
             if test(a, b) < 1e-4:
                 between = {node for path in nx.all_simple_paths(graph, a, b) for node in path}
-                assert set(result.separating_set(a, b)) <= between
+                assert between.intersection(result.separating_set(a, b))
                 assert test(a, b, result.separating_set(a, b)) > 0.05

@@ -38,6 +38,8 @@ class _Doubt(NamedTuple):
     """On a circle, its y comes first."""
     circular: bool
     pools: tuple[tuple[int, ...], ...]
+    limit: float
+    """The edge comes back if no set from the pools gives a larger p-value."""
 
 
 class _Dependence(NamedTuple):
@@ -128,16 +130,24 @@ def _doubts(study: Study, edges: Ints, indices: Ints) -> list[_Doubt]:
         # Only all subsets can show that none separates, unless max_depth has waived that.
         affordable = 2 ** len(around[y]) <= _MOST_SUBSETS or study.options.max_depth is not None
         if affordable and linked[y] == around[y] and y != study.context:
-            found.setdefault(frozenset((y, a)), _Doubt((y, a), True, (pool(around[y]),)))
+            found.setdefault(
+                frozenset((y, a)), _Doubt((y, a), True, (pool(around[y]),), study.strong)
+            )
     tree, (first, second) = BlockTree(linked), pairs.T
-    astray = ~tree.connected(first, second)
-    astray[owner[~tree.between(first[owner], members, second[owner])]] = True
-    strays = [pool(ends) for ends in pairs[astray].tolist() if frozenset(ends) not in found]
+    fitting = np.bincount(owner, tree.between(first[owner], members, second[owner]), len(pairs))
+    astray = ~tree.connected(first, second) | (fitting < np.bincount(owner, minlength=len(pairs)))
+    # A set with no member on a path explains nothing. One with a spare member may still be right.
+    limits = np.where(fitting[astray], study.strong, study.options.alpha).tolist()
+    strays = {
+        pool(ends): limit
+        for ends, limit in zip(pairs[astray].tolist(), limits)
+        if frozenset(ends) not in found
+    }
     steps = [(x, z, y) for a, b in strays for x, y in ((a, b), (b, a)) for z in around[x]]
     on_path = set(itertools.compress(steps, tree.between(*np.array(steps, int).reshape(-1, 3).T)))
     for a, b in strays:
         pools = (pool(z for z in around[x] if (x, z, y) in on_path) for x, y in ((a, b), (b, a)))
-        found[frozenset((a, b))] = _Doubt((a, b), False, tuple(pools))
+        found[frozenset((a, b))] = _Doubt((a, b), False, tuple(pools), strays[a, b])
     return sorted(found.values(), key=lambda doubt: [ranks[end] for end in doubt.pair])
 
 
@@ -167,8 +177,7 @@ def _ask(study: Study, doubts: list[_Doubt]) -> dict[_Doubt, _Dependence | None]
     """Record a fitting set where there is one, and find which other pairs need their edge."""
     evidence, ranks = study.evidence, study.ranks.tolist()
     pairs = np.array([doubt.pair for doubt in doubts], np.int32).reshape(-1, 2)
-    # A circle is only a sign of a lost edge, so there the dependence must stay strong.
-    limits = np.where([doubt.circular for doubt in doubts], study.strong, study.options.alpha)
+    limits = np.array([doubt.limit for doubt in doubts])
     nearest, given = np.full(len(pairs), -1.0), dict[int, tuple[list[int], bool]]()
     joined = np.arange(len(pairs))
     for size in itertools.takewhile(study.allows, itertools.count()):

@@ -11,7 +11,7 @@ import os
 import re
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -31,10 +31,15 @@ class Checkpoint:
 
     `identity` has the search's settings. `as_given` has some of them as the caller wrote them; a
     setting that agrees in either form is the same, so that a new default is no new search.
+    `reworded` names those that formats 1 and 2 recorded in another way, and so cannot be compared.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], identity: Mapping[str, Any], as_given: Mapping[str, Any]
+        self,
+        path: str | os.PathLike[str],
+        identity: Mapping[str, Any],
+        as_given: Mapping[str, Any],
+        reworded: Collection[str] = (),
     ) -> None:
         self.path = os.path.expanduser(path)
         self._search = json.loads(json.dumps([identity, as_given], default=_lasting_repr))
@@ -48,12 +53,12 @@ class Checkpoint:
                 with self._transaction():
                     # Set inside the transaction, or two runs could each hold half of the lock.
                     self._database.execute("PRAGMA locking_mode = EXCLUSIVE")
-                    self._inspect()
+                    self._inspect(reworded)
             except BaseException:
                 self._database.close()
                 raise
 
-    def _inspect(self) -> None:
+    def _inspect(self, reworded: Collection[str]) -> None:
         run = self._database.execute
         application, version = (
             run(f"PRAGMA {name}").fetchone()[0] for name in ("application_id", "user_version")
@@ -79,7 +84,7 @@ class Checkpoint:
             differ = _differences(self._search, identity, as_given)
         except (TypeError, ValueError, AttributeError, RecursionError) as error:
             raise self._damaged("its header cannot be read") from error
-        if differ:
+        if differ := [key for key in differ if version == FORMAT or key not in reworded]:
             raise CheckpointError(
                 f"The checkpoint {self.path} belongs to another search: it differs in "
                 f"{', '.join(differ)}. Use another path, or delete it to start again."

@@ -8,7 +8,7 @@ import sysconfig
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
@@ -43,7 +43,7 @@ def fingerprint(*values: Any, core_without: Collection[str] = ()) -> Fingerprint
     while walk.waiting:
         walk.visit(walk.waiting.pop())
     sources = [_source(name, ()) for name in sorted(walk.sources - {_CORE})]
-    code = digest(sorted(walk.code), sources, _source(_CORE, core_without))
+    code = digest(sorted(walk.code), sources, _core_source(tuple(core_without)))
     return Fingerprint(code, walk.held.hexdigest())
 
 
@@ -181,6 +181,11 @@ def _literal(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _literal(item) for key, item in value.items() if isinstance(item, _PLAIN)}
     return value if isinstance(value, _PLAIN) else None
+
+
+@cache
+def _core_source(without: tuple[str, ...]) -> str:
+    return _source(_CORE, without)
 
 
 def _source(name: str, without: Collection[str]) -> str:

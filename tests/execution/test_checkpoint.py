@@ -11,6 +11,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import andrey_core as ac
@@ -349,3 +350,19 @@ def test_a_second_run_is_refused_while_the_first_has_the_file(tmp_path, monkeypa
 
     for _ in "12":
         assert not ac.pc(DATA[:, :2], test, checkpoint=path).graph.edges()
+
+
+def test_an_old_checkpoint_opens_where_its_settings_are_now_worded_otherwise(tmp_path):
+    frame = pd.DataFrame(DATA[:, :4] > 0, columns=list("abcd")).astype(int)
+    old = ac.Knowledge(forbidden=[("a", "b"), ("a", "c")])
+    made = ac.pc(frame.astype("category"), "chisq", knowledge=old).provenance
+    identity = {"search": "pc", "data": made.digest, **made.settings}
+    path = shutil.copy(Path(__file__).parents[1] / "fixtures" / "checkpoint-v1.db", tmp_path)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE search SET identity = ?", (json.dumps(identity, default=dict),))
+    ordered = frame.astype(pd.CategoricalDtype([0, 1], ordered=True))
+    run = partial(ac.pc, ordered, "chisq", knowledge=ac.Knowledge(forbidden=[("a", ["b", "c"])]))
+    with pytest.raises(ac.CheckpointError, match="differs in alpha"):
+        run(checkpoint=path, alpha=0.2)
+    with pytest.warns(UserWarning, match="older format"):
+        assert run(checkpoint=path).graph == run().graph

@@ -17,6 +17,7 @@ from andrey_core.data.findings.screening import Finding
 from andrey_core.data.table import Label, Table, as_table
 from andrey_core.errors import InputError, listing
 from andrey_core.execution.runner import Runner
+from andrey_core.graph.knowledge import Group
 from andrey_core.registry import TESTS, available_tests
 from andrey_core.result.provenance import versions_with
 from andrey_core.search.study.options import Options
@@ -43,7 +44,8 @@ def open_study(
         test = _build_test(data, indep_test, options)
         if isinstance(test, TestwiseDeletion):
             test = CorrectedDeletion(test, options.alpha)
-        return _describe(test, options, extra or {})
+        method = _describe(test, options, extra or {})
+        return method._replace(reworded=_reworded(indep_test, test.table, options))
 
     with open_run(search, build, options, hidden_causes=hidden_causes) as run:
         test, table = run.method.value, run.method.table
@@ -72,6 +74,19 @@ def _describe(test: CITest, options: Options, extra: Mapping[str, Any]) -> Metho
     check = partial(_check, test, options.alpha, extra.get("context"))
     versions = versions_with(TESTS.distributions_of(test.name))
     return Method(test, test.table, settings, versions, check, as_given)
+
+
+def _reworded(indep_test: IndepTest, table: Table, options: Options) -> tuple[str, ...]:
+    """Formats 1 and 2 knew no order of categories, no groups, and no options given by position."""
+    sides = (
+        [side for pair in options.knowledge.forbidden for side in pair] if options.knowledge else []
+    )
+    changed = {
+        "data": bool(table.ordinal),
+        "knowledge": any(isinstance(side, Group) for side in sides),
+        "test_options": isinstance(indep_test, CITest),
+    }
+    return tuple(key for key, differs in changed.items() if differs)
 
 
 def _constant(test: CITest) -> list[int]:

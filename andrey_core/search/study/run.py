@@ -37,7 +37,9 @@ class Method(NamedTuple):
     screen: Callable[[], tuple[Finding, ...]]
     """Refuses a table on which no search can work, and returns what may mislead one."""
     as_given: Mapping[str, Any] = {}
-    """Settings that a checkpoint of format 1 or 2 recorded as the user gave them."""
+    """Some settings as the caller wrote them, so that a new default is no new search."""
+    reworded: tuple[str, ...] = ()
+    """Settings that a checkpoint of format 1 or 2 would have recorded in another way."""
 
 
 class Run(NamedTuple):
@@ -85,7 +87,8 @@ def _ledger(path: Any, method: Method, made: Provenance) -> Ledger:
     if not isinstance(path, (str, os.PathLike)) or not os.fspath(path):
         raise InputError(f"checkpoint must be the path of a file; got {path!r}.")
     identity = {"search": made.search, "data": made.digest, **made.settings}
-    return Ledger(Checkpoint(path, identity, method.as_given), method.value, made.versions)
+    checkpoint = Checkpoint(path, identity, method.as_given, method.reworded)
+    return Ledger(checkpoint, method.value, made.versions)
 
 
 def _callers_level() -> int:

@@ -9,7 +9,7 @@ from andrey_core.citest.asker import Asker
 from andrey_core.citest.base import in_canonical_order
 from andrey_core.citest.deletion.absence import Absence
 from andrey_core.citest.deletion.imputation import completions, pooled_z, z_score
-from andrey_core.citest.deletion.testwise import PYTHON_SECONDS, TestwiseDeletion
+from andrey_core.citest.deletion.testwise import TestwiseDeletion
 from andrey_core.citest.queries import Answers, Queries, Status
 from andrey_core.data.arrays import Bools, Floats, Ints
 from andrey_core.data.findings.screening import Finding
@@ -45,11 +45,6 @@ class CorrectedDeletion(TestwiseDeletion):
     @cached_property
     def _shuffled(self) -> Table:
         return in_canonical_order(self.table, self.seed)
-
-    @property
-    def _threaded_seconds(self) -> float:  # type: ignore[override]
-        # Imputing is mostly Python too.
-        return PYTHON_SECONDS if self.absence.causes.max() >= 0 else super()._threaded_seconds
 
     def findings(self) -> tuple[Finding, ...]:
         """Which gaps are not at random, if any."""

@@ -13,9 +13,6 @@ from andrey_core.data.table import Table
 from andrey_core.scores.contract import Score
 from andrey_core.threads import stop_if_interrupted
 
-PYTHON_SECONDS = 2e-3
-"""Building a test for each query takes about this much Python."""
-
 
 class TestwiseDeletion(CITest):
     """Answers each query on the rows where all of its columns are observed.
@@ -55,7 +52,8 @@ class TestwiseDeletion(CITest):
 
     @property
     def _threaded_seconds(self) -> float:  # type: ignore[override]
-        return PYTHON_SECONDS if self._shortcut is None else 0.0
+        # Building a test for each query takes about this much Python.
+        return 2e-3 if self._shortcut is None else 0.0
 
     def answer(self, queries: Queries, alpha: float | None) -> Answers:
         answers = Answers.blank(len(queries))

@@ -25,18 +25,26 @@ def make_extendable(marks: Marks, strength: Mapping[Triple, float]) -> None:
             if c not in at[a] and CIRCLE in (at[a][b], at[c][b])
         ]
 
-    def downstream(b: int) -> int:
+    def downstream(b: int, most: int) -> int:
+        """The nodes that b may lead to, counted only until they pass `most`."""
         seen, stack = {b}, [b]
-        while stack:
+        while stack and len(seen) <= most:
             node = stack.pop()
             stack += (new := [c for c in left[node] - seen if at[node][c] != TAIL])
             seen.update(new)
         return len(seen)
 
-    def cost(b: int) -> tuple[int, float, int, int]:
-        # A node upstream of the fault would lose its triples in vain.
+    def cost(b: int) -> tuple[float, int, int]:
         weight = sum(max(0, -strength.get(triple, 0)) for triple in stuck[b])
-        return downstream(b), round(weight, 6), len(stuck[b]), ranks[b]
+        return round(weight, 6), len(stuck[b]), ranks[b]
+
+    def cheapest() -> int:
+        # A node upstream of the fault would lose its triples in vain.
+        least, reach = len(left), {}
+        for b in stuck:
+            reach[b] = downstream(b, least)
+            least = min(least, reach[b])
+        return min((b for b in stuck if reach[b] == least), key=cost)
 
     stuck: dict[int, list[Triple]] = {}
     waiting = set(left)
@@ -50,7 +58,7 @@ def make_extendable(marks: Marks, strength: Mapping[Triple, float]) -> None:
                 stuck[sink] = triples
                 continue
         else:
-            forced += stuck.pop(sink := min(stuck, key=cost))
+            forced += stuck.pop(sink := cheapest())
         for other in left.pop(sink):
             left[other].remove(sink)
             waiting.add(other)
